@@ -20,6 +20,7 @@ from delphi.analysis.rounds.movement import Move, Step, moves, steps
 from delphi.analysis.rounds.summary import Analysis
 from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.criteria import cell_text
+from delphi.protocol.decisions import Decision
 from delphi.protocol.record import MeetingJudgment
 from delphi.protocol.rules.bands import as_judged
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
@@ -253,6 +254,8 @@ class Report:
     """A nominal group's items that were not in its last vote. They are no longer among its conclusions."""
     outcomes: Mapping[tuple[str, int], MeetingJudgment] = field(default_factory=dict)
     """What meetings made of quantities, by item and round."""
+    decisions: Mapping[str, Decision] = field(default_factory=dict)
+    """The committee's decisions that stood after the last round, by item. None changes a verdict."""
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -321,6 +324,13 @@ class Report:
                 rule = self._rulebooks[round].item_rule or NONE
                 found[item] = JudgedItem(section.number, section.label, section.title, rule, outcome)
         return found
+
+    def outcome_of(self, item: str) -> Outcome | None:
+        """Return an item's computed outcome. It has none without a rule, or if only its cells have one."""
+        if judged := self.item_outcomes.get(item):
+            return judged.outcome
+        outcomes = [entry.outcome for entry in self.sections[item].entries if entry.outcome]
+        return outcomes[0] if len(outcomes) == 1 else None
 
     def earlier_wordings(self, entry: ReportItem) -> dict[str, list[int]]:
         """Return the other wordings under which the item was answered, each with its rounds."""

@@ -42,6 +42,7 @@ _EVENTS: dict[str, str] = CHANGES | {
     Action.PAPER_DECLINED: "A paper form was refused, since its author was not invited to round {round}",
     Action.PAPER_ENTERED: "A paper form was keyed in for round {round}",
     Action.REASON_REDACTED: "A reason on item {item} was redacted",
+    Action.ITEM_DECIDED: "The committee’s decision on item {item} was recorded",
     Action.FLAG_ANSWERED: "A flag of round {round} was answered",
     Action.MEETING_STARTED: "A meeting started",
     Action.MINUTE_TAKEN: "A minute was taken",

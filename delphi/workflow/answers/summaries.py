@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from markupsafe import Markup
@@ -26,6 +27,7 @@ from delphi.workflow.answers.rated_wording import protocol_as_rated
 from delphi.workflow.core import audit
 from delphi.workflow.core.links import id_in_token
 from delphi.workflow.core.site import Site
+from delphi.workflow.studies.decisions import decision_log, last_decision_entry, standing_after
 from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.redactions import Redactions, apply_redactions, redactions_of
 from delphi.workflow.studies.studies import StudyKey, protocol_of
@@ -88,7 +90,21 @@ def _replaced(db: Session, protocol: Protocol, round: Round) -> frozenset[str]:
 
 
 def report_on(site: Site, db: Session, study: Study | StudyKey, round: int, audience: Audience) -> Report:
-    """Return the report on a study as it stood when that round closed."""
+    """Return the report on a study as it stood after that round, with the committee's decisions."""
+    results = results_of(site, db, study, round, audience)
+    if not (latest := last_decision_entry(db, study.id)):
+        return results
+
+    def decided() -> Report:
+        rounds = [each for each in closed_rounds(db, study.id) if each.number <= round]
+        log = decision_log(db, study.id)
+        return replace(results, decisions=standing_after(log, results.judgments.plan, rounds))
+
+    return site.decided_reports.get((study.id, study.edition, round, audience, latest), decided)
+
+
+def results_of(site: Site, db: Session, study: Study | StudyKey, round: int, audience: Audience) -> Report:
+    """Return the report without the decisions, which stays cached while the team takes them."""
 
     def build() -> Report:
         latest = protocol_of(site, db, study)

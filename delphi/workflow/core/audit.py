@@ -58,7 +58,7 @@ class TrailWriter:
 
         A typed `reason` may name someone, so it is stored where an erasure can reach it.
         """
-        if details.get("reason") and by != ENGINE and self.trail != INSTALLATION:
+        if "reason" in details and by != ENGINE and self.trail != INSTALLATION:
             reason = DecisionReason(
                 study_id=self.trail,
                 entry=self.length + 1,

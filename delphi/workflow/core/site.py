@@ -79,6 +79,7 @@ class Site:
         self.rounds = Cache(12)
         self.analyses = Cache(12)
         self.reports = Cache(12)
+        self.decided_reports = Cache(4)
         self.meeting_parts = Cache(500)
         self.rendered = Derivatives().get
         self.study_attempts: dict[int, StudyAttempts] = {}

@@ -209,12 +209,16 @@ class MeetingView:
 
     @cached_property
     def undecided(self) -> list[str]:
-        return [
-            item.id
-            for item in self.protocol.questions.values()
-            if item.family != "text"
-            and not (item.id in self.entries and self.entries[item.id].result.is_decided)
-        ]
+        """The questions that are left for the room. The committee's decision counts before the verdict."""
+        decisions = self.report.decisions if self.report else {}
+
+        def is_settled(question: Question) -> bool:
+            if not (entry := self.entries.get(question.id)):
+                return False
+            decision = decisions.get(question.item_id)
+            return decision.verdict != "none" if decision else entry.result.is_decided
+
+        return [q.id for q in self.protocol.questions.values() if q.family != "text" and not is_settled(q)]
 
     @cached_property
     def _subject(self) -> agreed_judgments.QuantityToAgree:
