@@ -45,7 +45,7 @@ def about_header(survey: Survey, items: Sequence[Column]) -> Iterator[Ambiguity]
     answers = {text for column in items for text in column.counts}
     is_run = all(a.isdecimal() and b.isdecimal() and int(a) + 1 == int(b) for a, b in pairwise(headings))
     are_answers = all(text in answers or re.fullmatch(r"\d", text) or means_unable(text) for text in headings)
-    if are_answers and not (is_run and headings[2:]):
+    if are_answers and not (is_run and headings[2:] and (headings[0] == "1" or headings[5:])):
         rows = f"{survey.header[0]}-{survey.header[-1]}"
         readings = [
             Reading("The sheet has no header", [("header", LEFT_OUT), ("rows", f"{survey.header[0]}-")]),

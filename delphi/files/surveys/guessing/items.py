@@ -114,33 +114,15 @@ def _suffix(column: Column) -> str:
     return words[-1] if words and " " not in column.code else ""
 
 
-def _interrupts(column: Column, items: Sequence[Column]) -> bool:
-    """Return whether the column stands inside a numbered series, as between Q1 and Q2."""
-    at = items.index(column)
-    before, after = (items[place % len(items)].code for place in (at - 1, at + 1))
-    return before != after == re.sub(r"\d{1,9}", lambda n: f"{int(n[0]) + 1:0{len(n[0])}}", before)
-
-
 def _background_questions(items: Sequence[Column], *, has_expert: bool) -> set[Column]:
-    """Return ids and coded background questions, which are headed and answered unlike the items.
-
-    Before or after the items, a plainly different heading is enough. Among them, the numbers must differ too,
-    unless it interrupts their numbering.
-    """
+    """Return ids and coded background questions, which are headed or answered unlike the items."""
     tops = {column: max(number_in(text) or 0 for text in column.counts) for column in items}
-    top = max(tops.values())
-    unlike = _exceptions(items, lambda column: re.sub(r"[\d\W_]+", "", column.code))
-    unlike |= _exceptions(items, _suffix)
-    short = _exceptions(items, lambda column: len(column.wording.split()) > 5)
-    unlike |= {column for column in short if len(column.wording.split()) < 3 and 0 < tops[column] < top}
-    low = {column for column in items if 2 * tops[column] <= top > 3 and column.filled > 7}
-    found = {
-        *takewhile(unlike.__contains__, items),
-        *takewhile(unlike.__contains__, reversed(items)),
-        *takewhile(lambda column: column in low and tops[column] <= 2, items),
-        *(low & unlike),
-        *(column for column in unlike if not re.search(r"\d", column.code) and _interrupts(column, items)),
-    }
+    top, words = max(tops.values()), {column: len(column.wording.split()) for column in items}
+    found = _exceptions(items, lambda column: re.sub(r"[\d\W_]+", "", column.code))
+    found |= _exceptions(items, _suffix)
+    short = _exceptions(items, lambda column: words[column] > 5)
+    found |= {c for c in short if words[c] < 4 and 0 < tops[c] < top}
+    found.update(takewhile(lambda column: tops[column] <= 2 < top - 1 and column.filled > 7, items))
     if not has_expert and len(items[0].counts) == items[0].filled > 4:
         found.add(items[0])
     return found

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from delphi.files.clues.headings import HEADINGS, is_named
-from delphi.files.clues.profiles import Kind, Profile, profile_of, shape_of
+from delphi.files.clues.profiles import Kind, Profile, profile_of
 from delphi.files.surveys.columns import Column, Survey
 from delphi.files.surveys.guessing.identifiers import is_personal
 from delphi.files.surveys.guessing.items import is_rated
@@ -16,7 +16,6 @@ from delphi.files.surveys.guessing.tool_columns import is_redcap, is_serial, is_
 from delphi.files.surveys.labels import Labels
 
 _INITIALS = re.compile(r"([A-Z]\.? ?){1,3}")
-_TOKEN = re.compile(r"(R_)?(?=.*\d[A-Za-z]+\d)[A-Za-z\d]{8,}")
 MOST_ROUNDS = 6
 
 
@@ -93,14 +92,6 @@ def _is_sentence(text: str) -> bool:
     return len(text) > 40 or "?" in text or any(map(str.islower, text.split()[1:]))
 
 
-def _are_like_people(headings: Profile) -> bool:
-    """Return whether the headings are all addresses or random tokens, or many unrelated pairs of names."""
-    words = " ".join(headings.counts).split()
-    are_names = len({*words}) == len(words) > 8 and {*map(shape_of, headings.counts)} == {"Aa Aa"}
-    are_tokens = not headings.prefix and headings.mostly(_TOKEN.fullmatch)
-    return are_names or are_tokens or headings.kind is Kind.ADDRESS
-
-
 def may_be_items(labels: Sequence[Column], answers: Sequence[Column]) -> Column | None:
     """Return the column that would name the items, unless it is certain that the rows are people.
 
@@ -124,7 +115,7 @@ def may_be_items(labels: Sequence[Column], answers: Sequence[Column]) -> Column 
         (above.mostly(_is_sentence), False),
         (wordiest.profile.mostly(_is_sentence), True),
         (is_series and all(map(_INITIALS.fullmatch, above.counts)), True),
-        (bool(beside.prefix) and _are_like_people(above), True),
+        (bool(beside.prefix) and (first.name != "id" or above.kind is not Kind.TEXT), True),
         (first.means("name") or (first.name == "id" and is_series), False),
         (is_coded and not above.prefix and wordiest.profile.prefix == beside.prefix, False),
     )

@@ -100,7 +100,7 @@ def _classify(labels: CodedColumn, values: Floats, after_gap: Bools, by_chance: 
     """Return the rows that surely are summaries, and those that may be."""
     named, coded, labelled = labels.where(is_summary_name), labels.where(_CODED.match), labels.where(bool)
     are_codes, filled = coded[:3].sum() > 1, ~np.isnan(values).all(axis=1)
-    odd = ~coded if are_codes else ~labelled & labelled[0]
+    odd = ~coded if are_codes else (~labelled | coded & ~coded[:3].any()) & labelled[0]
     apart = named | (_strays(labels) if are_codes else odd | after_gap)
     is_last = np.logical_and.accumulate(apart[::-1])[::-1]
     is_no_person = labels.where(lambda text: is_named(text, "statistic"))
