@@ -29,6 +29,7 @@ _REPEATABLE = {
     "round": ("N", "The round's number, where several files or sheets hold one round between them."),
     "item": ("COLUMN,...", "The columns that name each row's item, or none."),
     "criterion": ("COLUMN", "The column that names the criterion on which each row judges."),
+    "criterion-at": ("start|end", "Where each heading names a criterion beside its item."),
     "reasons": ("D,F", "The comment columns, each for the item on its left or as in C=H; or none."),
     "same": ("B=F,...", "Which column of the round before has the same item."),
     "level": ("LABEL", "One of the scale's labels. Repeat it, lowest first."),

@@ -26,6 +26,8 @@ class Instructions(BaseModel):
     """The round's number, where several sheets or files hold one round between them."""
     item: str = ""
     criterion: str = ""
+    criterion_at: str = ""
+    """Where each heading names its criterion: at the `start` or the `end`."""
     items_in_rows: bool = False
     role: list[str] = []
     reasons: str = ""

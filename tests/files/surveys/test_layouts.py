@@ -215,6 +215,48 @@ def test_a_last_expert_who_happens_to_give_the_medians_of_three_items_is_not_ask
     assert len(ratings_in(run("convert", file))) == 27
 
 
+@pytest.mark.parametrize(
+    ("heading", "place"),
+    [
+        ("{item} – {criterion}", "end"),
+        ("{item} ({criterion})", "end"),
+        ("{item}_{criterion}", "end"),
+        ("{criterion} [{item}]", "start"),
+        ("{criterion}: {item}", "start"),
+    ],
+)
+def test_headings_can_name_an_item_and_a_criterion(heading, place, tmp_path):
+    cells = [
+        (i, c) for i in ("Pain - at rest", "Sleep (nightly)", "Mood") for c in ("Tärkeys", "Ease of use")
+    ]
+    rng, files = random.Random(heading), [tmp_path / "1.csv", tmp_path / "2.csv"]
+    expected = {
+        (r, f"E{n}", *cell): str(rng.randint(1, 9)) for r in "12" for n in range(1, 7) for cell in cells
+    }
+    for round, file in zip("12", files, strict=True):
+        rng.shuffle(cells)
+        rows = [
+            ",".join([f"E{n}", *(expected[round, f"E{n}", *cell] for cell in cells)]) for n in range(1, 7)
+        ]
+        header = ",".join(["Expert", *(heading.format(item=i, criterion=c) for i, c in cells)])
+        file.write_text("\n".join([header, *rows]), encoding="utf-8")
+    assert f"add --criterion-at {place}" in run("convert", files[0]).stderr
+    table = table_of(run("convert", *files, "--criterion-at", place))
+    assert {(r["round"], r["expert"], r["item"], r["criterion"]): r["rating"] for r in table} == expected
+
+
+def test_headings_that_cross_nothing_cannot_name_criteria(tmp_path):
+    (file := tmp_path / "round.csv").write_text("Expert,Pain - rest,Sleep - length\nE1,4,5\nE2,6,9\nE3,7,7")
+    assert "--criterion-at" not in run("convert", file).stderr
+    assert "do not pair a set of items" in run("convert", file, "--criterion-at", "end").stderr
+
+
+@pytest.mark.parametrize("experts", ["001,002,003", "Ana,Bo,Cy"])
+def test_rows_with_unfamiliar_codes_may_be_items(experts, tmp_path):
+    (file := tmp_path / "round.csv").write_text(f"Väite,{experts}\nK1,4,3,9\nK2,3,4,8\nK3,2,5,5")
+    assert "not certain whether this has items in rows" in run("convert", file).stderr
+
+
 def test_items_on_a_second_worded_scale_are_asked_about(tmp_path):
     first, second = ["Never", "Sometimes", "Always"], ["Hard", "Fair", "Easy"]
     rows = [[f"E{n}", *[first[n % 3]] * 3, *[second[n % 3]] * 2] for n in range(1, 7)]

@@ -11,6 +11,7 @@ from delphi.analysis.base.cells import CodedColumn
 from delphi.errors import Refused
 from delphi.files.mapping import Ambiguity, Ambiguous
 from delphi.files.surveys.applying.answers import AnswerReader, Cells, SheetItem, items_of, without_code
+from delphi.files.surveys.applying.criteria import items_and_criteria
 from delphi.files.surveys.applying.experts import ROUNDED_ID, Experts
 from delphi.files.surveys.applying.matching import Heading, Matcher, StudyItem, without_round
 from delphi.files.surveys.applying.notes import (
@@ -68,6 +69,17 @@ def _row_criteria(proposal: Proposal) -> CodedColumn:
     return CodedColumn(np.zeros(len(proposal.survey.rows), dtype=np.intp), np.array([""], dtype=object))
 
 
+def _with_criteria(proposal: Proposal, items: Sequence[SheetItem]) -> tuple[list[SheetItem], list[str]]:
+    """Return the items without the criteria that their headings name, and each one's criterion."""
+    if not (place := proposal.given.criterion_at):
+        return [*items], [""] * len(items)
+    if proposal.having(ITEM) or proposal.only(CRITERION):
+        raise Refused("the headings cannot name items and criteria, since a column names them.")
+    pairs = items_and_criteria([item.wording for item in items], place)
+    renamed = [replace(item, code=own, wording=own) for item, (own, _) in zip(items, pairs, strict=True)]
+    return renamed, [criterion for _, criterion in pairs]
+
+
 @dataclass
 class _Study:
     """The sheets that have been read so far, with their experts and items matched."""
@@ -91,6 +103,11 @@ class _Study:
     ) -> list[list[StudyItem]]:
         """Match each of the sheet's `items` to an item of the study, once for each name in `about`."""
         headings = [Heading(item.code, item.wording, item.columns[0].letter) for item in items]
+        if proposal.given.criterion_at:
+            distinct = {heading.wording: heading for heading in headings}
+            matched = self.matcher.match([*distinct.values()], rounds, same=proposal.given.same)
+            by_wording = dict(zip(distinct, matched, strict=True))
+            return [[by_wording[item.wording]] for item in items]
         if proposal.having(ITEM):
             alone = proposal.given.items_in_rows or len(items) == 1
             names = [
@@ -109,6 +126,7 @@ class _Study:
         side_by_side = len(beside) > 1
         if not (items := items_of(proposal)):
             raise Refused("no column holds answers. Name the columns of the items (--columns C:H).")
+        items, own_criteria = _with_criteria(proposal, items)
         reader, about = AnswerReader(proposal, self.rules), _row_items(proposal)
         reader.require_clear_codes()
         read = [[*reader.rows(item)] for item in items]
@@ -164,10 +182,12 @@ class _Study:
         names = without_round(names) if side_by_side else names
         kept, pieces = people.index.to_numpy(), []
         who = {name: people[name].to_numpy() for name in ("round", "expert", "group")}
-        for item, own, name, targets, any_part in zip(items, read, names, sets, answered, strict=True):
+        for item, own, name, targets, any_part, criterion in zip(
+            items, read, names, sets, answered, own_criteria, strict=True
+        ):
             shared: Cells = {"item": np.array([each.id for each in targets], dtype=object)[about.codes]}
-            if proposal.only(CRITERION):
-                shared["criterion"] = criteria.names[criteria.codes]
+            if criterion or proposal.only(CRITERION):
+                shared["criterion"] = criterion or criteria.names[criteria.codes]
             if proposal.given.items_in_rows:
                 shared["expert"] = self.experts.name_of(name)
             if box := next((proposal.reasons[c] for c in item.columns if c in proposal.reasons), None):

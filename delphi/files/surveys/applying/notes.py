@@ -5,10 +5,18 @@ from itertools import pairwise
 
 import pandas as pd
 
+from delphi.files.surveys.applying.criteria import likely_criteria
 from delphi.files.surveys.applying.matching import StudyItem, is_reworded
 from delphi.files.surveys.columns import first_few, letters_of, quoted
 from delphi.files.surveys.proposal import Proposal
-from delphi.files.surveys.roles import CRITERION, EXPERT, GROUP, ITEM
+from delphi.files.surveys.roles import CRITERION, EXPERT, GROUP, ITEM, RATING
+
+
+def unread_criteria(proposal: Proposal) -> tuple[str, list[str]] | None:
+    """Return the place and names of any criteria that the headings seem to hold, but are not read as."""
+    is_settled = proposal.given.criterion_at or proposal.having(ITEM) or proposal.only(CRITERION)
+    rated = [column.wording for column in proposal.having(RATING)]
+    return likely_criteria(rated) if rated and not is_settled else None
 
 
 def roles_taken(proposal: Proposal, elsewhere: set[int]) -> Iterator[str]:
@@ -21,6 +29,10 @@ def roles_taken(proposal: Proposal, elsewhere: set[int]) -> Iterator[str]:
         yield f"item: {first_few(named)}."
     if criterion := proposal.only(CRITERION):
         yield f"criterion: {criterion}."
+    if place := proposal.given.criterion_at:
+        yield f"criterion: at the {place} of each heading."
+    elif found := unread_criteria(proposal):
+        yield f"each column is an item. If {quoted(found[1], 4)} are criteria, add --criterion-at {found[0]}."
     expert = "one in each column" if turned else proposal.only(EXPERT) or "numbered in order"
     yield f"expert: {expert}. Group: {proposal.only(GROUP) or 'none'}."
     if proposal.reasons:

@@ -9,6 +9,7 @@ from delphi.errors import Refused
 from delphi.files.mapping import LEFT_OUT, preview
 from delphi.files.surveys import roles
 from delphi.files.surveys.applying.matching import set_apart
+from delphi.files.surveys.applying.notes import unread_criteria
 from delphi.files.surveys.guessing.identifiers import holds_identifiers
 from delphi.files.surveys.instructions import Instructions
 from delphi.files.surveys.proposal import Proposal
@@ -80,6 +81,7 @@ def _notes(proposal: Proposal) -> dict[int, str]:
 
 def _page(upload: Upload, file: FileChoices, review: FileReview, error: object = None) -> Response:
     context: dict[str, object] = {"file": file, "review": review, "proposal": (proposal := review.proposal)}
+    context["criteria"] = proposal and unread_criteria(proposal)
     if proposal:
         quantiles = {role: roles.probability_of(role) for role in (*_QUANTILES, *proposal.roles.values())}
         labels = _ROLES | {role: f"Quantile: {role[1:]}%" for role, p in quantiles.items() if p is not None}
@@ -138,7 +140,7 @@ def answer(upload: Upload, key: str) -> Response:
 def set_layout(upload: Upload, key: str) -> Response:
     """Store the chosen sheet, header and rows, and propose the columns afresh."""
     file = _file(upload, key)
-    said = {name: form_text(name)[:2_000] for name in ("sheet", "header", "rows", "round")}
+    said = {name: form_text(name)[:2_000] for name in ("sheet", "header", "rows", "round", "criterion_at")}
     given = Instructions(**said, items_in_rows=form_text("items_in_rows") == "yes")
     changed = file.model_copy(update={"given": given, "confirmed": False})
     if problem := _review(upload, changed).problem:

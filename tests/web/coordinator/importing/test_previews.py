@@ -191,3 +191,16 @@ def test_a_long_import_keeps_its_turn_after_every_batch(installation, monkeypatc
     monkeypatch.setattr(installation.site.db, "sole", watched)
     jobs.process_uploads(installation.site)
     assert {*stored} == {0, 2, 4, 6, 8, 10}
+
+
+def test_headings_that_pair_items_with_criteria_are_pointed_out_and_can_be_read_so(installation):
+    header = ["Expert", "Pain - Importance", "Pain - Cost", "Scar - Importance", "Scar - Cost"]
+    lead = installation.coordinator()
+    page = upload(lead, {"a.csv": sheet([header, *([*row, 9, 1] for row in PEOPLE)])})
+    assert "If Importance; Cost are criteria" in page.text
+    lead.submit({"criterion_at": "end"}, button="Read the file again")
+    lead.submit(button="Go on")
+    lead.submit(button="Go on")
+    finish(installation, lead)
+    found = installation.export().groupby(["item", "criterion"]).rating.agg(sorted).map("".join)
+    assert found.tolist() == ["27788", "78899", "11111", "99999"]
