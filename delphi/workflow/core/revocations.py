@@ -1,8 +1,8 @@
 """Recording what was revoked, so that restoring a backup does not grant it again.
 
-A grant is something that works until it is revoked: a secret, a role, or permission to mail someone. It is
-identified by a mark, a hash that reveals nothing of it. The installation's trail has the marks, and the
-erasure log copies them.
+A grant is something that works until it is revoked: a secret, a role, or permission to mail or name
+someone. It is identified by a mark, a hash that reveals nothing of it. The installation's trail has the
+marks, and the erasure log copies them.
 """
 
 import json
@@ -33,6 +33,7 @@ Grant = Literal[
     "token",
     "invitation",
     "role",
+    "credit",
 ]
 Line = tuple[datetime, str, str]
 """A line of the erasure log: a time, a kind and a mark."""

@@ -23,6 +23,7 @@ from delphi.workflow.core.revocations import (
     recorded_revocations,
     secret_mark,
 )
+from delphi.workflow.panel.credit import withdraw_again
 from delphi.workflow.panel.link_safety import renewed_salt
 from delphi.workflow.panel.sign_ups import application_mark, close_sign_up_in, forget_applicants, sign_up_mark
 from delphi.workflow.studies.merge_links import merge_mark, replace_merge_salt
@@ -43,6 +44,7 @@ def revoke_again(db: Session, logged: Iterable[Line], *, by: str, made: datetime
     return [
         *_renewed_links(db, revoked, made=made, now=now),
         *_seats(db, revoked),
+        *withdraw_again(db, revoked, now=now),
         *_merge_links(db, revoked),
         *_sign_ups(db, revoked, by=by, now=now),
         *_accounts(db, revoked),

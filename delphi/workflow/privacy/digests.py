@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from sqlmodel import Session, col, select
 
 from delphi.protocol.actions import Action
+from delphi.store.models.covering_notes import CoveringNote
 from delphi.store.models.decisions import DecisionReason
 from delphi.store.models.meetings import Agreement, ListStep, Meeting, Minute
 from delphi.store.models.messages import Clarification
@@ -15,6 +16,7 @@ from delphi.store.models.studies import FlagAnswer, Round
 from delphi.workflow.answers.summaries import flag_answer_digest
 from delphi.workflow.core import audit
 from delphi.workflow.meetings.transactions import AUDITED_ROWS, row_digest
+from delphi.workflow.studies.covering_notes import note_digest
 from delphi.workflow.studies.redactions import redaction_digest
 
 _Key = TypeVar("_Key")
@@ -57,6 +59,7 @@ KINDS = (
         Clarification,
         lambda row: audit.digest(row.text),
     ),
+    AuditedText("covering note", Action.NOTE_WRITTEN, CoveringNote, CoveringNote, note_digest),
     AuditedText("minute", AUDITED_ROWS[Minute], Minute, Meeting, row_digest),
     OUTCOMES,
 )

@@ -14,6 +14,7 @@ from delphi.protocol.actions import Action
 from delphi.store.connections.database import table
 from delphi.store.maintenance.migrate import all_tables
 from delphi.store.maintenance.sqlite_files import erasing
+from delphi.store.models.credit import CreditRequest
 from delphi.store.models.imports import ImportedSeat
 from delphi.store.models.panel import Applicant, SignUp
 from delphi.store.models.record import RecordEntry
@@ -193,7 +194,8 @@ def purge_contacts(site: Site, study: Study, *, by: str, now: datetime) -> None:
         for each in (table(Applicant), table(SignUp)):
             connection.execute(delete(each).where(each.c.study_id == study.id))
         seats = select(_seats.c.id).where(_seats.c.study_id == study.id)
-        connection.execute(delete(ImportedSeat).where(col(ImportedSeat.participant_id).in_(seats)))
+        for each in (table(ImportedSeat), table(CreditRequest)):
+            connection.execute(delete(each).where(each.c.participant_id.in_(seats)))
         forget_mail(db, (_mail.c.study_id == study.id) & _mail.c.coordinator_id.is_(None))
         trail.record(Action.CONTACTS_PURGED, now=now, by=by, people=len(rows))
         study.edition += 1

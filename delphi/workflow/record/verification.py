@@ -23,6 +23,7 @@ from delphi.workflow.answers.profiles import profile_digest, profiles_in
 from delphi.workflow.answers.saving import cells_digest
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
+from delphi.workflow.panel.credit import credit_faults
 from delphi.workflow.privacy.digests import (
     KINDS,
     REDACTIONS,
@@ -115,7 +116,7 @@ def _study(site: Site, db: Session, id: int) -> Verified:
         sound = 0 if faults else end
         revisions, unsound = _saves(db, study, facts)
         faults += [*unsound, *_writings(db, study, facts, end), *_profiles(db, study, facts, end)]
-        faults += _consents(db, study, facts, end)
+        faults += [*_consents(db, study, facts, end), *credit_faults(db, study.id, facts, end)]
         faults += _rounds_closed(site, db, study, facts, end, before=min([sound, *(n for n, _ in unsound)]))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise Refused(f"a record was altered, and can no longer be read ({error!r:.120}).") from None
