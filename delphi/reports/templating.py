@@ -23,7 +23,7 @@ from delphi.reports import charts, feedback_text, opening, outcomes, score_table
 from delphi.reports.item_layout import ItemLayout
 from delphi.reports.report import by_latest_support, short_title
 from delphi.reports.summary_pages import SummaryPages
-from delphi.reports.wording import is_significant, kept_in_words
+from delphi.reports.wording import is_significant, kept_in_words, replication_in_brief, replication_in_words
 from delphi.resources import TEMPLATES
 from delphi.version import __version__
 
@@ -63,6 +63,8 @@ def environment() -> Environment:
         points=format_points,
         reason=shown_reason,
         kept_in_words=kept_in_words,
+        replication_in_words=replication_in_words,
+        replication_in_brief=replication_in_brief,
         by_latest_support=by_latest_support,
         short_title=short_title,
         one_line=lambda text: " ".join(text.split()),

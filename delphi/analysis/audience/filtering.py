@@ -102,6 +102,21 @@ def _safe_flags(flags: tuple[Flag, ...], rules: _Rules, view: _View) -> Iterator
             yield shown.model_copy(update={"experts": ()})
 
 
+def _to_tenths(chance: float | None) -> float | None:
+    return chance and round(chance, 1)
+
+
+def _replication(result: ItemResult, view: _View) -> float | None:
+    """Return a verdict's replication, as far as it tells nothing beyond the published figures.
+
+    That of ratings follows from the counts shown. Under a rule by group it also rests on each group's counts,
+    and that of other kinds on single answers, so the first can be withheld and the second is rounded.
+    """
+    if view.verdict_by_group and view.hides_groups:
+        return None
+    return result.replication if result.kind == "rating" else _to_tenths(result.replication)
+
+
 def _item_for_panel(
     result: ItemResult,
     history: History[Any] | None,
@@ -138,6 +153,7 @@ def _item_for_panel(
         update={
             "groups": tuple(group for group in result.groups if group.group in shown),
             "flags": tuple(sorted(filter(None, flags), key=severity)),
+            "replication": _replication(result, view),
             "set_aside": {},
             "kept_at_least": kept,
             "change": change if may.stayers else None,
@@ -169,7 +185,20 @@ def _outcomes_for_panel(round: RoundResult, items: Sequence[ItemResult]) -> tupl
     """
     latest = {result.question_id: result for result in items}.values()
     hidden = {result.item for result in latest if result.kind == "withheld" and result.n >= FEWEST_ANSWERS}
-    return tuple(each for each in round.item_outcomes if each.item not in hidden)
+    shown = [each for each in round.item_outcomes if each.item not in hidden]
+    # The replication rests on how people's answers go together, and under a rule by group on each group's.
+    by_group = any(rule.by_group for rule in round.rulebook.rules)
+    partial = {
+        result.item
+        for result in latest
+        if result.kind == "withheld" or (by_group and sum(group.n for group in result.groups) < result.n)
+    }
+    return tuple(
+        each.model_copy(
+            update={"replication": None if each.item in partial else _to_tenths(each.replication)}
+        )
+        for each in shown
+    )
 
 
 def _allowed(analysis: Analysis, judgments: Judgments | None) -> dict[tuple[str, int], Comparisons]:

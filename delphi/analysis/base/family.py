@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -10,8 +11,10 @@ from numpy.typing import NDArray
 
 from delphi.analysis.base.cells import Cells
 from delphi.analysis.base.judgments import History
+from delphi.analysis.base.replication import Resamples, distinct_answers, replication
 from delphi.analysis.base.results import ItemResult
 from delphi.protocol.conditions.evaluation import Sample
+from delphi.protocol.rules.outcomes import TOO_FEW
 from delphi.protocol.rules.rule import Rule
 from delphi.questions.base import Question
 from delphi.questions.scales import Scale
@@ -28,9 +31,48 @@ class Case(Generic[Q, R]):
     history: History[Q]
     result: R
 
-    def sample(self, rule: Rule) -> Sample | None:
-        """Count the answers for a rule, or return None if no rule can judge them."""
-        return None
+
+@dataclass(frozen=True)
+class JudgedCase(Case[Q, R], ABC, Generic[Q, R]):
+    """A case whose answers a rule can judge."""
+
+    @abstractmethod
+    def sample(self, rule: Rule, drawn: Resamples | None = None) -> Sample:
+        """Count the answers for a rule: the panel's, or those of other panels drawn from it."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> Ints:
+        """Each respondent's column in a tally, or -1 if their answer is set aside."""
+
+    @property
+    def width(self) -> int:
+        """The number of cells in a panel's tallies, at most."""
+        return len(self.history.roster.groups) * (int(self.columns.max(initial=0)) + 2)
+
+    def kinds(self) -> Ints:
+        """Number the respondents alike where the rule treats their answers alike, and -1 if it skips them."""
+        rule = self.history.rule
+        return np.append(distinct_answers(rule, self.sample(rule)), -1)[self.columns]
+
+    def signs(self, drawn: Resamples) -> Ints:
+        """Return the verdicts of other panels as numbers."""
+        rule = self.history.rule
+        sample = self.sample(rule, drawn)
+        return rule.on(sample.scale).signs[rule.apply(sample)]
+
+    def repeats(self, drawn: Resamples) -> Bools:
+        """Mark the other panels that reach this one's verdict."""
+        assert self.result.conclusion
+        return np.asarray(self.signs(drawn) == self.result.conclusion.sign)
+
+    @cached_property
+    def replication(self) -> float | None:
+        """The chance that another panel of this size would reach the same verdict, if there is one."""
+        if self.result.conclusion in (None, TOO_FEW):
+            return None
+        groups = self.history.now.groups if self.history.rule.by_group else None
+        return replication(self.kinds(), groups, self.repeats, width=self.width)
 
 
 class Family(ABC, Generic[Q, R]):

@@ -155,6 +155,8 @@ class ItemResult(Result):
     change: Change | None = None
     kept_at_least: float | None = None
     """A lower bound on the share who kept their answer, shown where `change` is withheld: 0.75, 0.5 or 0."""
+    replication: float | None = None
+    """The chance that another panel of this size would reach the same verdict, if it has one."""
     flags: tuple[Flag, ...] = ()
     notes: tuple[str, ...] = ()
     """What a reader needs to know about how the figures came about."""
@@ -289,6 +291,8 @@ class ItemOutcome(Result):
     item: str
     verdict: Verdict
     outcome: str
+    replication: float | None = None
+    """The chance that another panel of this size would reach the same verdict."""
 
     @property
     def conclusion(self) -> Outcome:

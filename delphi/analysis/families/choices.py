@@ -1,6 +1,7 @@
 """Choices: how many chose each option, and whether that is a consensus."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from delphi.analysis.base.cells import Cells, CodedColumn, Texts
 from delphi.analysis.base.family import Case, Family
 from delphi.analysis.base.judgments import History, Responses
+from delphi.analysis.base.replication import Resamples
 from delphi.analysis.base.results import GroupResult, ItemResult, Result
 from delphi.analysis.families.polls import Poll, PollCase
 from delphi.i18n import _
@@ -119,6 +121,40 @@ def _figures(polls: Sequence[Poll], multiple: bool, group: int | None = None) ->
     return {"n": others + chose, "unable": unable, "options": tuple(options), **concluded}
 
 
+@dataclass(frozen=True)
+class _OptionsCase(PollCase[Choice, ChoiceResult]):
+    """A choice whose verdict combines those of its options."""
+
+    def kinds(self) -> Ints:
+        skipped = super().kinds() < 0
+        return np.where(skipped, -1, pd.factorize(self.history.now.answers, sort=True)[0])
+
+    def _option_signs(self, drawn: Resamples) -> Ints:
+        """Return each option's verdict (columns) in each of the other panels (rows)."""
+        rule = self.polls[0].rule
+        samples = (drawn.sample(rule, self.history, poll.columns, VOTE) for poll in self.polls)
+        return np.column_stack([rule.on(VOTE).signs[rule.apply(sample)] for sample in samples])
+
+    def _combined(self, signs: Ints) -> Ints:
+        """Do what `_outcome` does, for many panels at once."""
+        agreed = (signs > 0).sum(axis=1)
+        if self.result.multiple:
+            return np.where(signs.all(axis=1), np.where(agreed, 1, -1), 0)
+        is_no = (tuple(poll.option for poll in self.polls) == YES_NO) & (signs[:, -1] > 0)
+        return np.where(agreed == 1, np.where(is_no, -1, 1), 0)
+
+    def signs(self, drawn: Resamples) -> Ints:
+        return self._combined(self._option_signs(drawn))
+
+    def repeats(self, drawn: Resamples) -> Bools:
+        """Mark the panels that also reach no verdict, or that agree on the very same options."""
+        signs = self._option_signs(drawn)
+        is_decided = self._combined(signs) != 0
+        if not self.result.is_decided:
+            return np.asarray(~is_decided)
+        return np.asarray(is_decided & ((signs > 0) == [poll.sign > 0 for poll in self.polls]).all(axis=1))
+
+
 class Choices(Family[Choice, ChoiceResult]):
     """The family of choice questions.
 
@@ -198,7 +234,9 @@ class Choices(Family[Choice, ChoiceResult]):
             groups=groups,
             **figures,
         )
-        return PollCase(history, result, polls[:1] if _counts_yes(polls) else polls)
+        if _counts_yes(polls):
+            return PollCase(history, result, polls[:1])
+        return _OptionsCase(history, result, polls)
 
     def describe(self, question: Choice, answer: str) -> str:
         return CANNOT_SAY if answer == UNABLE else "; ".join(answer.splitlines())

@@ -7,8 +7,9 @@ from typing import Generic
 
 import numpy as np
 
-from delphi.analysis.base.family import Case, Q, R
+from delphi.analysis.base.family import JudgedCase, Q, R
 from delphi.analysis.base.judgments import History, Responses, paired
+from delphi.analysis.base.replication import Resamples
 from delphi.protocol.conditions.evaluation import Sample
 from delphi.protocol.rules.outcomes import Outcome
 from delphi.protocol.rules.rule import FEWEST_ANSWERS, Rule
@@ -38,6 +39,11 @@ class Poll:
             round.round: (np.fmin(self.ratings(round), self.scale.max + 1) - self.scale.min).astype(np.intp)
             for round in self.history.rounds
         }
+
+    @property
+    def columns(self) -> Ints:
+        """Each respondent's column in this round's tally."""
+        return self._columns[self.history.now.round]
 
     def tally(self, responses: Responses, who: Ints | slice = slice(None)) -> Ints:
         """Count a round's answers, with one row for each group of the roster, including "no group"."""
@@ -158,15 +164,21 @@ class Poll:
 
 
 @dataclass(frozen=True)
-class PollCase(Case[Q, R], Generic[Q, R]):
+class PollCase(JudgedCase[Q, R], Generic[Q, R]):
     """A case that a consensus rule decides. A rating has one poll, and a choice has one for each option."""
 
     polls: tuple[Poll, ...]
 
-    def sample(self, rule: Rule) -> Sample:
+    @property
+    def columns(self) -> Ints:
+        return self.polls[0].columns
+
+    def sample(self, rule: Rule, drawn: Resamples | None = None) -> Sample:
         """Count the ratings, or who said yes. Of other options, only the number of answers is asked."""
         poll = self.polls[0]
-        tallies = poll.by_group
-        if poll.option not in ("", "Yes"):
-            tallies = tallies @ np.array([[1, 0, 0], [1, 0, 0], [0, 0, 1]])
+        is_counted = poll.option in ("", "Yes")
+        if drawn:
+            columns = poll.columns if is_counted else np.array([0, 0, 2])[poll.columns]
+            return drawn.sample(rule, self.history, columns, poll.scale)
+        tallies = poll.by_group if is_counted else poll.by_group @ np.array([[1, 0, 0], [1, 0, 0], [0, 0, 1]])
         return rule.sample(tallies, poll.scale, poll.groups)

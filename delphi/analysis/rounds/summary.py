@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from delphi.analysis.base.family import Case
+from delphi.analysis.base.family import Case, JudgedCase
 from delphi.analysis.base.judgments import Judgments
 from delphi.analysis.base.results import ItemResult, OffScale, Result, RoundResult
 from delphi.analysis.families.ranking_results import RankingResult
@@ -157,6 +157,7 @@ def summarise(judgments: Judgments, rounds: Iterable[int] | None = None) -> Anal
             case.result.model_copy(
                 update={
                     "flags": flags,
+                    "replication": case.replication if isinstance(case, JudgedCase) else None,
                     "change": change(case.history),
                     "not_asked": case.history.not_shown,
                     **_off_scale(case),

@@ -82,16 +82,16 @@ class Sample:
             return self.tallies[..., -1]
         if answers == "mode":
             return np.asarray(self.tallies[..., :-1].max(axis=-1))
+        return np.asarray(self.tallies[..., self.columns(answers)].sum(axis=-1))
+
+    def columns(self, answers: Answers) -> slice:
+        """Return the columns of a tally that hold a band or a range of answers."""
         if isinstance(answers, str):
             assert self.scale
-            columns = self.scale.columns(self.scale.bands[NAMED_ANSWERS[answers]])
-        else:
-            low, high = answers
-            ends = self.values.searchsorted(
-                [low - TIE_TOLERANCE * abs(low), np.nextafter(high + TIE_TOLERANCE * abs(high), np.inf)]
-            )
-            columns = slice(*ends)
-        return np.asarray(self.tallies[..., columns].sum(axis=-1))
+            return self.scale.columns(self.scale.bands[NAMED_ANSWERS[answers]])
+        low, high = answers
+        ends = [low - TIE_TOLERANCE * abs(low), np.nextafter(high + TIE_TOLERANCE * abs(high), np.inf)]
+        return slice(*self.values.searchsorted(ends))
 
     def total(self, answers: Answers) -> Counts:
         """Return the denominator of the share who gave these answers."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from delphi.i18n import N_
 from delphi.protocol.conditions.evaluation import UNKNOWN, Truth
-from delphi.protocol.conditions.parts import Condition, Verdict
+from delphi.protocol.conditions.parts import Condition, Verdict, walk
 from delphi.stats import Ints
 
 SIGNS: dict[Verdict, int] = {"in": 1, "none": 0, "out": -1}
@@ -70,6 +70,11 @@ class DecisionList:
     def outcomes(self) -> tuple[Outcome, ...]:
         """Every outcome that can apply, at the positions that `apply` returns."""
         return (*(outcome for outcome, _ in self.cases), self.otherwise, TOO_FEW)
+
+    @cached_property
+    def parts(self) -> list[Condition]:
+        """Every part of every condition."""
+        return [part for _, condition in self.cases for part in walk(condition)]
 
     @cached_property
     def signs(self) -> Ints:

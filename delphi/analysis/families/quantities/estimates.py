@@ -7,8 +7,9 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from delphi.analysis.base.cells import Cells
-from delphi.analysis.base.family import Case, Family
+from delphi.analysis.base.family import Case, Family, JudgedCase
 from delphi.analysis.base.judgments import History
+from delphi.analysis.base.replication import Resamples
 from delphi.analysis.base.results import GroupResult, ItemResult, Result, for_coordinator
 from delphi.analysis.families.quantities.beliefs import (
     ZERO_ON_LOG_SCALE,
@@ -128,24 +129,36 @@ def _histogram(question: Estimate, working: Floats) -> Histogram:
     return Histogram(low=low, high=high, counts=np.bincount(cell, minlength=_BARS).tolist())
 
 
-def _sample(history: History[Estimate], rule: Rule) -> Sample:
-    """Count the answers for a rule, in the unit in which they are shown: for an event, in percent."""
-    question, now, groups = history.question, history.now, list(history.roster.groups)
-    is_log = question.scale == "log"
-    counted = now.able & ~((now.answers == 0) & is_log)
-    values, columns = np.unique(now.answers[counted], return_inverse=True)
+def _counted(history: History[Estimate]) -> tuple[Floats, Ints]:
+    """Return the distinct answers as they are shown (an event's in percent), and each respondent's column."""
+    question, now = history.question, history.now
+    counted = now.able & ~((now.answers == 0) & (question.scale == "log"))
+    values, places = np.unique(now.answers[counted], return_inverse=True)
     values = values if len(values) else np.ones(1)
+    columns = np.where(now.able, -1, len(values))
+    columns[counted] = places
+    return values * 100 / question.limits[1] if isinstance(question, Event) else values, columns
+
+
+def _sample(history: History[Estimate], rule: Rule, drawn: Resamples | None = None) -> Sample:
+    """Count the answers for a rule: the panel's, or those of other panels drawn from it."""
+    (values, columns), is_log = _counted(history), history.question.scale == "log"
+    if drawn:
+        return drawn.sample(rule, history, columns, values, is_log=is_log)
+    groups = list(history.roster.groups)
     tallies = np.zeros((len(groups), len(values) + 1), dtype=np.intp)
-    np.add.at(tallies, (now.groups[counted], columns), 1)
-    tallies[:, -1] = np.bincount(now.groups[~now.able], minlength=len(groups))
-    shown = values * 100 / question.limits[1] if isinstance(question, Event) else values
-    return rule.sample(tallies, shown, groups, is_log=is_log)
+    np.add.at(tallies, (history.now.groups[columns >= 0], columns[columns >= 0]), 1)
+    return rule.sample(tallies, values, groups, is_log=is_log)
 
 
 @dataclass(frozen=True)
-class _EstimateCase(Case[Q, R], Generic[Q, R]):
-    def sample(self, rule: Rule) -> Sample:
-        return _sample(self.history, rule)
+class _EstimateCase(JudgedCase[Q, R], Generic[Q, R]):
+    @property
+    def columns(self) -> Ints:
+        return _counted(self.history)[1]
+
+    def sample(self, rule: Rule, drawn: Resamples | None = None) -> Sample:
+        return _sample(self.history, rule, drawn)
 
 
 class SingleValues(Family[Q, R], Generic[Q, R]):
