@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, TypeAdapter, model_validator
 
+from delphi.markdown import source_of
 from delphi.questions.base import BaseItem, Spec
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
@@ -68,7 +69,7 @@ class Factors(Spec):
                 continue
             tags = {name: level_tag(name, level) for name, level in levels.items()}
             words = {
-                key: _filled(getattr(pattern, key), levels) for key in ("text", "help", "domain", "target")
+                key: _filled(source_of(getattr(pattern, key)), levels) for key in ("text", "help", "domain", "target")
             }
             if rest := " · ".join(tag for name, tag in tags.items() if name not in named):
                 words["text"] += f" — {rest}"
@@ -78,8 +79,8 @@ class Factors(Spec):
                 "tags": (*pattern.tags, pattern.id, *tags.values()),
                 **words,
             }
-            BaseItem.model_validate(own)
-            yield pattern.model_copy(update=own)
+            valid = BaseItem.model_validate(own)
+            yield pattern.model_copy(update={key: getattr(valid, key) for key in own})
 
 
 def _filled(text: str, levels: Mapping[str, str]) -> str:

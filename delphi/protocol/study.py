@@ -18,6 +18,8 @@ from pydantic import (
     model_validator,
 )
 
+from delphi.protocol.appearance import Appearance
+from delphi.questions.spec import MarkdownText
 from delphi.formatting import listed
 from delphi.protocol.audience import Audiences, Invites, check_audiences, group_limits, shared_groups
 from delphi.protocol.conduct import Conduct
@@ -93,9 +95,10 @@ class Protocol(Plan, Conduct):
     slug: str
     title: Wording = Field(max_length=200)
     timezone: str = "UTC"
-    introduction: str = Field(default="", max_length=20_000)
+    introduction: MarkdownText = ""
     contact: str = Field(default="", max_length=300)
     """Whom experts can ask, as it is printed on their pages and mails."""
+    appearance: Appearance = Appearance()
     imported: int = Field(default=0, ge=0, le=50)
     """How many rounds were run elsewhere and imported. They come before `rounds`, and have no dates."""
     rounds: tuple[RoundPlan, ...] = Field(max_length=50)
@@ -267,8 +270,14 @@ class Protocol(Plan, Conduct):
 
     @cached_property
     def attachments(self) -> dict[str, Attachment]:
-        """Every item's attachments, keyed by their digests."""
-        return {each.digest: each for item in self.items if item.dossier for each in item.dossier.attachments}
+        """Every file of the study, keyed by its digest."""
+        return {each.digest: each for each in self.files}
+
+    @property
+    def files(self) -> list[Attachment]:
+        """The items' attachments and the study's own files. One content can occur under several names."""
+        evidence = (each for item in self.items if item.dossier for each in item.dossier.attachments)
+        return [*evidence, *self.appearance.files]
 
     @cached_property
     def related(self) -> dict[str, list[str]]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar, cast
 
 from pydantic import Field, StringConstraints
 
+from delphi.markdown import formatted, source_of
 from delphi.errors import Refused
 from delphi.formatting import count
 from delphi.i18n import language as spoken_as
@@ -80,6 +81,7 @@ class Translatable(NamedTuple):
 
 
 _Texts = dict[str, str | tuple[str, ...]]
+_WITH_MARKDOWN = ("text", "help", "target")
 _NOUNS = {"items": "item", "criteria": "criterion"}
 
 
@@ -88,7 +90,7 @@ def _own_texts(asked: _Asked) -> _Texts:
         return {"text": asked.text, "options": asked.options}
     if isinstance(asked, Criterion):
         return {"label": asked.label, **_own_texts(asked.question)}
-    texts: _Texts = {"text": asked.text, "help": asked.help, "target": asked.target}
+    texts: _Texts = {name: source_of(getattr(asked, name)) for name in _WITH_MARKDOWN}
     if isinstance(asked, Rating):
         texts |= {"anchors": asked.anchors, "labels": asked.scale.labels}
     elif isinstance(asked, Choice) and not isinstance(asked, YesNo):
@@ -299,6 +301,7 @@ def _with_texts(item: Item, texts: dict[str, Any], translation: Translation, cod
                 texts[name] = tuple(word and spoken_as(code).messages.gettext(word) for word in words)
     if isinstance(item, Rating) and "labels" in texts:
         texts["scale"] = _copy_with(item.scale, labels=texts.pop("labels"))
+    texts |= {name: formatted(texts[name], inline=name == "text") for name in _WITH_MARKDOWN if name in texts}
     options = texts.pop("options", None)
     item = _copy_with(item, **texts, domain=translation.domains.get(item.domain) or item.domain)
     return item.labelled(options) if options and isinstance(item, Choice) else item
@@ -339,7 +342,8 @@ def translated(protocol: "Protocol", language: str) -> "Protocol":
         mails[name] = _copy_with(mails.get(name, mail), **mail.model_dump(exclude_defaults=True))
     return _copy_with(
         protocol,
-        **translation.model_dump(include={"title", "introduction", "contact"}, exclude_defaults=True),
+        **translation.model_dump(include={"title", "contact"}, exclude_defaults=True),
+        introduction=formatted(translation.introduction or protocol.introduction),
         mails=mails,
         about=tuple(
             _copy_with(q, text=_display_texts(q, translation.about).get("text", q.text))

@@ -9,6 +9,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from delphi.i18n import N_, _
 from delphi.questions.dossier import Dossier
+from delphi.questions.spec import MarkdownLine, MarkdownText
 from delphi.questions.spec import Spec as Spec
 
 Answer = dict[str, Any]
@@ -66,12 +67,12 @@ class BaseItem(Spec):
     """What every item has, whether it is a question itself or is judged on criteria."""
 
     id: str
-    text: Wording
-    help: str = Field(default="", max_length=20_000)
+    text: MarkdownLine
+    help: MarkdownText = ""
     domain: str = Field(default="", max_length=200)
     groups: Groups = ()
     """The only groups that are asked it. With none, everyone is."""
-    target: str = Field(default="", max_length=5_000)
+    target: MarkdownText = ""
     """Exactly what is to be judged: in whom, under what treatment, measured how and when."""
     dossier: Dossier | None = None
     wordings: tuple[tuple[str, str, str], ...] = ()

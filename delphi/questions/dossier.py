@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from delphi.formatting import listed
-from delphi.questions.spec import Spec
+from delphi.questions.spec import MarkdownText, Spec
 
 LARGEST_ATTACHMENT = 10_000_000
 LARGEST_EVIDENCE = 100_000_000
@@ -40,8 +40,17 @@ class Attachment(Spec):
     @classmethod
     def _measured(cls, given: Any) -> Any:
         if isinstance(given, dict) and isinstance(content := given.get("content"), bytes):
-            return {**given, "digest": sha256(content).hexdigest(), "size": len(content)}
+            if len(content) > LARGEST_ATTACHMENT:
+                limit = LARGEST_ATTACHMENT // 1_000_000
+                raise ValueError(f"“{given.get('file')}” is larger than the limit of {limit} MB")
+            content = cls.checked_content(given.get("file"), content)
+            return {**given, "content": content, "digest": sha256(content).hexdigest(), "size": len(content)}
         return given
+
+    @classmethod
+    def checked_content(cls, file: Any, content: bytes) -> bytes:
+        """Return what is kept of an uploaded file, or raise ValueError."""
+        return content
 
     @field_validator("file")
     @classmethod
@@ -58,10 +67,10 @@ class Attachment(Spec):
 class Dossier(Spec):
     """The evidence dossier of one item."""
 
-    text: str = Field(default="", max_length=20_000)
-    facts: str = Field(default="", max_length=20_000)
+    text: MarkdownText = ""
+    facts: MarkdownText = ""
     """What was observed."""
-    judgments: str = Field(default="", max_length=20_000)
+    judgments: MarkdownText = ""
     """What others have concluded or believe."""
     use: Literal["use", "background"] | None = None
     """Whether experts are told to use the evidence, or to leave it out as it will be analysed as data."""

@@ -87,9 +87,11 @@ def _render_pdf(html: str) -> bytes:
     html, drawings = _extract_charts(html)
 
     class OnlyCharts(URLFetcher):  # type: ignore[misc]
-        """Fetches only the report's charts, since the default fetcher would embed local files."""
+        """Fetches only charts and embedded pictures, since the default fetcher would embed local files."""
 
         def fetch(self, url: str, headers: object = None) -> URLFetcherResponse:
+            if url.startswith(("data:image/png;", "data:image/jpeg;")):
+                return super().fetch(url, headers)
             if url not in drawings:
                 raise ValueError(f"disallowed protocol: {url}")
             return URLFetcherResponse(url, drawings[url], {"Content-Type": "image/svg+xml"})

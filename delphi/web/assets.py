@@ -1,11 +1,13 @@
 """The style sheet and the script: one request each, under a name that changes with the content."""
 
 import gzip
-from functools import cache
+import re
+from functools import cache, lru_cache
 from hashlib import sha256
 
 from flask import Blueprint, Response, abort, request
 
+from delphi.protocol.appearance import palette_of
 from delphi.reports.templating import bundle
 from delphi.resources import TEMPLATES
 
@@ -29,10 +31,10 @@ def _content(kind: str) -> str:
     return "\n".join([*borrowed, bundle(_KINDS[kind][0])])
 
 
-@cache
-def _compressed(kind: str) -> bytes:
+@lru_cache(50)
+def _compressed(content: str) -> bytes:
     """Compress a file once, and so more tightly than the app does a page."""
-    return gzip.compress(_content(kind).encode(), mtime=0)
+    return gzip.compress(content.encode(), mtime=0)
 
 
 @cache
@@ -44,6 +46,10 @@ def asset_path(kind: str) -> str:
 def asset(version: str, kind: str) -> Response:
     _, mimetype = _KINDS.get(kind) or abort(404)
     headers = {"Cache-Control": "max-age=31536000, immutable"}
+    content = _content(kind)
+    # Pages allow no inline style, so a study's colour comes with the style sheet.
+    if kind == "css" and re.fullmatch("[0-9a-f]{6}", colour := request.args.get("colour", "")):
+        content += palette_of(f"#{colour}").css
     if request.accept_encodings["gzip"]:
-        return Response(_compressed(kind), mimetype=mimetype, headers=headers | {"Content-Encoding": "gzip"})
-    return Response(_content(kind), mimetype=mimetype, headers=headers)
+        return Response(_compressed(content), mimetype=mimetype, headers=headers | {"Content-Encoding": "gzip"})
+    return Response(content, mimetype=mimetype, headers=headers)

@@ -6,6 +6,7 @@ from typing import Any
 from flask import Response, current_app, request
 from markupsafe import Markup
 
+from delphi.protocol.appearance import Appearance
 from delphi.reports.templating import render
 from delphi.web.assets import asset_path
 from delphi.workflow.core.mail_problems import mail_config_problem
@@ -24,11 +25,18 @@ def form_id() -> Markup:
     return Markup('<input type="hidden" name="{}" value="{}">').format(FORM_ID, secrets.token_hex(16))
 
 
-def page(template: str, /, *, status: int = 200, **context: Any) -> Response:
+def page(
+    template: str, /, *, status: int = 200, appearance: Appearance | None = None, **context: Any
+) -> Response:
+    """Render a page. With a study's `appearance` it has that study's colour, masthead and pictures."""
     site = current_site()
     shared = {"root": request.script_root, "asset_path": asset_path, "form_id": form_id}
     shared |= {"now": site.now(), "can_mail": not mail_config_problem(site)}
-    return Response(render(template, **shared | context), status)
+    html = render(template, appearance=appearance, **shared | context)
+    if appearance:
+        folder = context.get("base") if "draft" in context else request.script_root
+        html = appearance.with_pictures(html, lambda picture: f"{folder}/pictures/{picture.digest}")
+    return Response(html, status)
 
 
 def clean_text(text: str) -> str:

@@ -95,6 +95,7 @@ def coordinator_page(template: str, /, error: object = None, **context: Any) -> 
     """
     role = g.get("role", "")
     context = {"status": 422 if error else 200, "form": _FORM} | context
+    context.setdefault("appearance", getattr(context.get("protocol"), "appearance", None))
     return page(
         f"coordinator/{template}.html",
         my_role=role,

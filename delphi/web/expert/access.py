@@ -115,6 +115,7 @@ def expert_page(template: str, seat: Seat, token: str, /, **context: Any) -> Res
         f"expert/{template}.html",
         seat=seat,
         study=seat.protocol,
+        appearance=seat.protocol.appearance,
         home=home(token),
         here=request.path.removeprefix(f"/e/{token}") if request.method == "GET" else "",
         languages={code: language(code).name for code in languages_of(seat.protocol)},

@@ -67,7 +67,7 @@ def join(token: str) -> Response:
         sign_up = sign_ups.find_sign_up(site, db, token) or abort(404)
         study, is_open = _protocol(db, sign_up.study_id), sign_ups.accepts_sign_ups(db, sign_up)
     if not is_open:
-        return page("expert/join.html", study=study, is_open=False)
+        return page("expert/join.html", study=study, appearance=study.appearance, is_open=False)
 
     def send(email: str) -> None:
         # Anyone can cause this mail, so it has an overall limit, which no one network address can use up.
@@ -75,7 +75,7 @@ def join(token: str) -> Response:
         rate_limit("1000/hour", "sign-up", sign_up.study_id)
         sign_ups.ask_to_join(site, sign_up.study_id, email, now=site.now())
 
-    return _ask_address("expert/join.html", send, study=study, is_open=True)
+    return _ask_address("expert/join.html", send, study=study, appearance=study.appearance, is_open=True)
 
 
 @routes.route("/confirm/<token>", methods=["GET", "POST"])
@@ -97,7 +97,7 @@ def confirm(token: str) -> Response:
             error = str(refusal)
     return page(
         "expert/confirm.html",
-        study=study,
+        study=study, appearance=study.appearance,
         email=applicant.email,
         groups=groups,
         form=request.form,

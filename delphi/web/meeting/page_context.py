@@ -56,6 +56,7 @@ def meeting_context(scene: MeetingView) -> dict[str, Any]:
 
     return {
         "scene": scene,
+        "appearance": scene.protocol.appearance,
         "meeting": meeting,
         "part": part,
         "path": lambda purpose: request.script_root + room.path_of(site, meeting, purpose),

@@ -2,6 +2,7 @@
 
 from itertools import count
 
+from delphi.markdown import literal, source_of
 from delphi.errors import Refused
 from delphi.protocol.study import Protocol
 from delphi.protocol.validation import checked
@@ -24,12 +25,12 @@ def questions_on(board: Board, protocol: Protocol, method: str, top: int) -> lis
     options = {idea.number: f"#{idea.number} {idea.text}" for idea in board.ideas.values()}
     if method == "rating":
         anchors = ("Not important", "Critical")
-        return [Rating(id=f"idea-{number}", text=text, anchors=anchors) for number, text in options.items()]
+        return [Rating(id=f"idea-{number}", text=literal(text), anchors=anchors) for number, text in options.items()]
     spec = {"options": tuple(options.values())}
     if method == "ranking" and top < 1:
         raise Refused("Enter how many places each person ranks.")
     places = {"top": min(top, len(options))} if method == "ranking" else {}
-    text = protocol.questions[QUESTION].text
+    text = source_of(protocol.questions[QUESTION].text)
     names = ({"id": f"{method}-{n}", "text": f"{text} (list {n})" if n > 1 else text} for n in count(1))
     lists = (checked(KINDS[method], {**name, **spec, **places}) for name in names)
     return [next(each for each in lists if protocol.questions.get(each.id, each) == each)]
