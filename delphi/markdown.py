@@ -33,7 +33,9 @@ PICTURE_TAG = re.compile(r'<img data-picture="([^"]*)"')
 
 def _may_open(before: str, after: str) -> bool:
     """Say whether emphasis can start between two characters. It cannot inside a word or a formula."""
-    starts_word = before.isspace() or before in "\"'*_/:¿¡" or unicodedata.category(before) in ("Ps", "Pi", "Pd")
+    starts_word = (
+        before.isspace() or before in "\"'*_/:¿¡" or unicodedata.category(before) in ("Ps", "Pi", "Pd")
+    )
     writes_no_spaces = unicodedata.east_asian_width(before) in "WF"
     return (starts_word or writes_no_spaces) and after not in ")],;"
 
@@ -173,12 +175,15 @@ def inline_markdown(text: str) -> Markup:
     return _rendered(source, True) if _MAY_BE_FORMATTED.search(source) else escape(source)
 
 
-def markdown(text: str, classes: str = "") -> Markup:
-    """Render a text as one element, which has the CSS classes that are given."""
+def markdown(text: str, classes: str = "", label: str = "") -> Markup:
+    """Render a text as one element, which has the CSS classes that are given and starts with the label."""
     source = source_of(text)
     if not source.strip():
         return Markup()
     html = _rendered(source, False) if _MAY_BE_FORMATTED.search(source) else Markup("<p>%s</p>") % source
+    if label:
+        start = Markup("<p><b>%s</b> ") % label
+        html = start + html[3:] if html.startswith("<p>") else start + Markup("</p>") + html
     if html.startswith("<p>") and html.find("</p>") == len(html) - len("</p>"):
         return Markup(f'<p class="{escape(classes)}">{html[3:]}') if classes else html
     return Markup(f'<div class="prose {escape(classes)}">{html}</div>')

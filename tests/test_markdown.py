@@ -37,7 +37,9 @@ PLAIN = [
     "![x](data:image/png;base64,AAAA)",
 ]
 MARKS = st.lists(
-    st.sampled_from([*"*_[]()<>!#|\\\"'\n-1. a", "**", "https://a.org", "a@b.org", "x.png", "<img ", "javascript:"])
+    st.sampled_from(
+        [*"*_[]()<>!#|\\\"'\n-1. a", "**", "https://a.org", "a@b.org", "x.png", "<img ", "javascript:"]
+    )
 ).map("".join)
 
 
@@ -81,7 +83,26 @@ def test_an_item_reads_as_plain_words_and_is_stored_as_typed():
 def test_no_text_makes_a_script_or_a_request(text):
     class Checker(HTMLParser):
         def handle_starttag(self, tag, attrs):
-            assert tag in "div p br em strong a img h2 h3 ul ol li table thead tbody tr th td".split()
+            assert tag in [
+                "div",
+                "p",
+                "br",
+                "em",
+                "strong",
+                "a",
+                "img",
+                "h2",
+                "h3",
+                "ul",
+                "ol",
+                "li",
+                "table",
+                "thead",
+                "tbody",
+                "tr",
+                "th",
+                "td",
+            ]
             assert dict(attrs).keys() <= {"class", "value", "href", "target", "rel", "data-picture", "alt"}
             assert dict(attrs).get("href", "https://").startswith(("https://", "mailto:"))
 

@@ -73,7 +73,9 @@ class Picture(Attachment):
             limit = MOST_PIXELS // 1_000_000
             raise ValueError(f"“{file}” has over {limit} million pixels. Make it smaller") from None
         except (OSError, SyntaxError, ValueError):
-            raise ValueError(f"“{file}” is not a picture, or is damaged. Save it as a PNG or JPEG file") from None
+            raise ValueError(
+                f"“{file}” is not a picture, or is damaged. Save it as a PNG or JPEG file"
+            ) from None
 
 
 class Logo(Picture):

@@ -69,7 +69,8 @@ class Factors(Spec):
                 continue
             tags = {name: level_tag(name, level) for name, level in levels.items()}
             words = {
-                key: _filled(source_of(getattr(pattern, key)), levels) for key in ("text", "help", "domain", "target")
+                key: _filled(source_of(getattr(pattern, key)), levels)
+                for key in ("text", "help", "domain", "target")
             }
             if rest := " · ".join(tag for name, tag in tags.items() if name not in named):
                 words["text"] += f" — {rest}"

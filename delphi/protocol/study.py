@@ -18,9 +18,8 @@ from pydantic import (
     model_validator,
 )
 
-from delphi.protocol.appearance import Appearance
-from delphi.questions.spec import MarkdownText
 from delphi.formatting import listed
+from delphi.protocol.appearance import Appearance
 from delphi.protocol.audience import Audiences, Invites, check_audiences, group_limits, shared_groups
 from delphi.protocol.conduct import Conduct
 from delphi.protocol.criteria import Criterion
@@ -37,6 +36,7 @@ from delphi.questions.conditional import Conditional
 from delphi.questions.dossier import LARGEST_EVIDENCE, Attachment
 from delphi.questions.quantity import Quantity
 from delphi.questions.single_value import Dependence
+from delphi.questions.spec import MarkdownText
 
 MOST_ITEMS, MOST_QUESTIONS, MOST_CRITERIA = 5_000, 20_000, 50
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar, cast
 
 from pydantic import Field, StringConstraints
 
-from delphi.markdown import formatted, source_of
 from delphi.errors import Refused
 from delphi.formatting import count
 from delphi.i18n import language as spoken_as
 from delphi.i18n import validate_language
+from delphi.markdown import formatted, source_of
 from delphi.protocol.conduct import AboutYou
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.mails import MailName, MailText

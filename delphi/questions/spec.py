@@ -2,10 +2,16 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    StringConstraints,
+)
 
 from delphi.markdown import formatted, source_of
-
 
 _AS_TYPED, _STORED = BeforeValidator(source_of), PlainSerializer(source_of, return_type=str)
 MarkdownLine = Annotated[
@@ -16,7 +22,9 @@ MarkdownLine = Annotated[
     _STORED,
 ]
 """A wording that takes Markdown. It reads as its plain words, and is stored as it was typed."""
-MarkdownText = Annotated[str, StringConstraints(max_length=20_000), _AS_TYPED, AfterValidator(formatted), _STORED]
+MarkdownText = Annotated[
+    str, StringConstraints(max_length=20_000), _AS_TYPED, AfterValidator(formatted), _STORED
+]
 """The same for a text that can have paragraphs, lists and tables."""
 
 

@@ -40,15 +40,9 @@ def page_content(report: Report, page: Page | None = None) -> Markup:
 def document_html(report: Report, medium: str) -> str:
     """Render a report as one self-contained file, laid out for `medium`: ".html" or ".pdf"."""
     styles = Markup(bundle("styles", *_STYLES))
-    return xml_safe(
-        render(
-            "report/document.html",
-            report=report,
-            most=_quote_limit(report, medium),
-            medium=medium,
-            styles=styles,
-        )
-    )
+    most = _quote_limit(report, medium)
+    html = render("report/document.html", report=report, most=most, medium=medium, styles=styles)
+    return report.appearance.with_pictures(xml_safe(html))
 
 
 def result_table(report: Report, family: str) -> list[list[str]]:

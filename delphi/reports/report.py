@@ -18,6 +18,7 @@ from delphi.analysis.families.ratings import Contrast, RatingResult
 from delphi.analysis.flags import severity
 from delphi.analysis.rounds.movement import Move, Step, moves, steps
 from delphi.analysis.rounds.summary import Analysis
+from delphi.protocol.appearance import Appearance
 from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.criteria import cell_text
 from delphi.protocol.decisions import Decision
@@ -240,6 +241,8 @@ class Report:
     records: Mapping[int, RoundRecord] = field(default_factory=dict)
     timezone: str = "UTC"
     simulated: bool = False
+    appearance: Appearance = field(default_factory=Appearance)
+    """The study's appearance, whose files hold their contents."""
     flag_answers: Mapping[tuple[int, str, str], str] = field(default_factory=dict)
     """The coordinator's answers to flags, by round, item id ("" for a round's flag) and code."""
     feedback: FeedbackPlan = field(default_factory=FeedbackPlan)

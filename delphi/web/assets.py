@@ -51,5 +51,7 @@ def asset(version: str, kind: str) -> Response:
     if kind == "css" and re.fullmatch("[0-9a-f]{6}", colour := request.args.get("colour", "")):
         content += palette_of(f"#{colour}").css
     if request.accept_encodings["gzip"]:
-        return Response(_compressed(content), mimetype=mimetype, headers=headers | {"Content-Encoding": "gzip"})
+        return Response(
+            _compressed(content), mimetype=mimetype, headers=headers | {"Content-Encoding": "gzip"}
+        )
     return Response(content, mimetype=mimetype, headers=headers)

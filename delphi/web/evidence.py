@@ -23,7 +23,8 @@ routes = Blueprint("evidence", __name__)
 def _serve(db: Session, study: Study | StudyKey, digest: str | None, round: int | None = None) -> Response:
     shown = dossier_versions(db, study.id, up_to_round=round)
     if digest is None:
-        return page("evidence.html", title=protocol_of(current_site(), db, study).title, issues=shown)
+        protocol = protocol_of(current_site(), db, study)
+        return page("evidence.html", title=protocol.title, appearance=protocol.appearance, issues=shown)
     attachment, content = find_attachment(db, study.id, shown, digest) or abort(404)
     # It is always a download of the checked type, so that it can never run as one of our pages.
     response = send_file(
@@ -43,7 +44,9 @@ def for_expert(token: str, digest: str | None = None) -> Response:
         if shown := dossier_versions(db, seat.study.id):
             versions = versions_for(db, seat)
             shown = [replace(each, text=versions[each.item, each.version].text) for each in shown]
-        return page("evidence.html", title=seat.protocol.title, issues=shown)
+        return page(
+            "evidence.html", title=seat.protocol.title, appearance=seat.protocol.appearance, issues=shown
+        )
 
 
 @routes.get("/m/room/<token>/evidence/")

@@ -43,13 +43,21 @@ def summary(token: str) -> Response:
     site, (report, slug) = current_site(), _report(token)
     with site.db.read() as db:
         is_meeting = running_meeting(db, find_study(db, slug).id) is not None
-    return page("panel/summary.html", report=report, content=asked_content(report), is_meeting=is_meeting)
+    return page(
+        "panel/summary.html",
+        report=report,
+        appearance=report.appearance,
+        content=asked_content(report),
+        is_meeting=is_meeting,
+    )
 
 
 @routes.get("/items/<int:number>")
 def item(token: str, number: int) -> Response:
     report, _ = _report(token)
-    return page("panel/item.html", report=report, **item_context(report, number))
+    return page(
+        "panel/item.html", report=report, appearance=report.appearance, **item_context(report, number)
+    )
 
 
 @routes.get("/report.<extension>")

@@ -97,7 +97,8 @@ def confirm(token: str) -> Response:
             error = str(refusal)
     return page(
         "expert/confirm.html",
-        study=study, appearance=study.appearance,
+        study=study,
+        appearance=study.appearance,
         email=applicant.email,
         groups=groups,
         form=request.form,

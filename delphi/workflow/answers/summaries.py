@@ -27,6 +27,7 @@ from delphi.workflow.answers.rated_wording import protocol_as_rated
 from delphi.workflow.core import audit
 from delphi.workflow.core.links import id_in_token
 from delphi.workflow.core.site import Site
+from delphi.workflow.studies.appearance import appearance_of
 from delphi.workflow.studies.decisions import decision_log, last_decision_entry, standing_after
 from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.redactions import Redactions, apply_redactions, redactions_of
@@ -129,6 +130,7 @@ def results_of(site: Site, db: Session, study: Study | StudyKey, round: int, aud
             },
             timezone=protocol.timezone,
             simulated=protocol.simulated,
+            appearance=appearance_of(site, db, study),
             feedback=protocol.feedback,
             wordings={
                 (question.id, each.number): question.text

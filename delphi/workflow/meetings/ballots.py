@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from delphi.markdown import literal, source_of
 from delphi.errors import Refused
+from delphi.markdown import literal, source_of
 from delphi.protocol.study import Protocol
 from delphi.protocol.validation import checked
 from delphi.questions import KINDS
@@ -25,7 +25,10 @@ def questions_on(board: Board, protocol: Protocol, method: str, top: int) -> lis
     options = {idea.number: f"#{idea.number} {idea.text}" for idea in board.ideas.values()}
     if method == "rating":
         anchors = ("Not important", "Critical")
-        return [Rating(id=f"idea-{number}", text=literal(text), anchors=anchors) for number, text in options.items()]
+        return [
+            Rating(id=f"idea-{number}", text=literal(text), anchors=anchors)
+            for number, text in options.items()
+        ]
     spec = {"options": tuple(options.values())}
     if method == "ranking" and top < 1:
         raise Refused("Enter how many places each person ranks.")

@@ -165,7 +165,8 @@ def revise_item(
                 "wordings": wordings,
             },
         )
-        if (new.text, new.help, new.wordings) == (old.text, old.help, old.wordings):
+        worded = {"text", "help", "wordings"}
+        if new.model_dump(include=worded) == old.model_dump(include=worded):
             raise Refused("The wording is the same as before.")
         if new_meaning:
             _bring_back(db, protocol, rounds, old)

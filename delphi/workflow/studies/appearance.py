@@ -16,7 +16,9 @@ def appearance_of(site: Site, db: Session, study: Study | StudyKey) -> Appearanc
 
     def load() -> Appearance:
         named = col(AttachedFile.digest).in_([each.digest for each in appearance.files])
-        files = select(AttachedFile.digest, AttachedFile.content).where(AttachedFile.study_id == study.id, named)
+        files = select(AttachedFile.digest, AttachedFile.content).where(
+            AttachedFile.study_id == study.id, named
+        )
         return appearance.with_contents(dict(db.exec(files).all()))
 
     return site.reports.get((study.id, "appearance", appearance), load) if appearance.files else appearance
@@ -28,5 +30,7 @@ def find_picture(site: Site, db: Session, digest: str) -> Picture | None:
     for study in db.exec(holders).all():
         for picture in protocol_of(site, db, study).appearance.files:
             if picture.digest == digest:
-                return picture.model_copy(update={"content": db.get_one(AttachedFile, (study.id, digest)).content})
+                return picture.model_copy(
+                    update={"content": db.get_one(AttachedFile, (study.id, digest)).content}
+                )
     return None
