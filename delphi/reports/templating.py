@@ -14,6 +14,7 @@ from markupsafe import Markup
 from delphi import formatting
 from delphi.analysis.flags.overconfident import rounded_mass
 from delphi.i18n import _, current, ngettext
+from delphi.markdown import inline_markdown, markdown, plain_text, source_of
 from delphi.protocol.actions import Action
 from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.rules.outcomes import USUAL_LABELS
@@ -68,6 +69,9 @@ def environment() -> Environment:
         by_latest_support=by_latest_support,
         short_title=short_title,
         one_line=lambda text: " ".join(text.split()),
+    )
+    env.filters.update(
+        markdown=markdown, inline_markdown=inline_markdown, plain_text=plain_text, as_typed=source_of
     )
     modules = {
         module.name: importlib.import_module(f"{charts.__name__}.{module.name}")
