@@ -1,0 +1,123 @@
+"""The numbers of any kind of result, in one shape."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from delphi.analysis.base.results import GroupResult, ItemResult
+from delphi.analysis.families.choices import ChoiceFigures
+from delphi.analysis.families.quantities.estimates import EstimateResult, GroupEstimate
+from delphi.analysis.families.quantities.summary import GroupQuantity, QuantityResult
+from delphi.analysis.families.ranking_results import GroupRanking, RankingResult
+from delphi.analysis.families.ratings import RatingFigures
+from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
+from delphi.protocol.rules.rule import FEWEST_ANSWERS, Rule
+from delphi.stats.ratings.descriptives import moments
+
+
+class Stats(NamedTuple):
+    """A row's numbers in one round, for the panel or for one group. What its kind lacks is None."""
+
+    round: int
+    result: ItemResult
+    """The whole panel's result, which has the flags and everything else."""
+    rule: Rule
+    """The rule that judged it."""
+    n: int
+    unable: int = 0
+    outcome: Outcome | None = None
+    counts: tuple[int, ...] = ()
+    """The answers at each point of the scale, for each option, or in each bin of an estimate's histogram."""
+    support: float | None = None
+    """The share in favour, who chose the row's option, or who chose a single choice's first option."""
+    median: float | None = None
+    low: float | None = None
+    high: float | None = None
+    """With `low`, the quartiles, or a quantity's 90% interval. Chances are in percent."""
+    mean: float | None = None
+    """For a ranking's option, this is its mean rank."""
+    sd: float | None = None
+    place: int | None = None
+    """The place of a ranking's option."""
+    shares: tuple[float, ...] = ()
+    """The share of each option of a single choice."""
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.result.kind == "withheld"
+
+
+@lru_cache(maxsize=4_096)
+def _outcome(label: str | None, verdict: str | None) -> Outcome | None:
+    return Outcome(label, verdict) if label and verdict else None  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=4_096)  # A small panel gives the same few tallies over many items.
+def _mean_and_sd(counts: tuple[int, ...], lowest: int) -> tuple[float | None, float | None]:
+    if sum(counts) < FEWEST_ANSWERS:
+        return None, None
+    found = moments(np.array(counts))
+    return lowest + found.mean, found.sd
+
+
+def _of_rating(base: Stats, own: RatingFigures) -> Stats:
+    counts = tuple(own.counts.values())
+    agreement = getattr(own, "agreement", None)
+    mean, sd = (
+        (agreement.mean, agreement.sd) if agreement else _mean_and_sd(counts, int(next(iter(own.counts))))
+    )
+    outcome, support = _outcome(own.outcome, own.verdict), own.support if base.n else None
+    return Stats(*base[:5], outcome, counts, support, own.median, own.q1, own.q3, mean, sd)
+
+
+def _of_choice(base: Stats, own: ChoiceFigures, option: str | None) -> Stats | None:
+    outcome = _outcome(own.outcome, own.verdict)
+    if option is None:
+        counts, shares = tuple(e.count for e in own.options), tuple(e.share for e in own.options)
+        return base._replace(
+            outcome=outcome, counts=counts, shares=shares, support=shares[0] if base.n else None
+        )
+    if not (found := next((each for each in own.options if each.option == option), None)):
+        return None
+    if outcome and outcome != TOO_FEW:
+        outcome = base.rule.outcome_for(found.verdict)
+    counts = found.count, base.n - found.count
+    return base._replace(outcome=outcome, counts=counts, support=found.share if base.n else None)
+
+
+def _of_estimate(base: Stats, own: EstimateResult | GroupEstimate, factor: float) -> Stats:
+    def shown(value: float | None) -> float | None:
+        return None if value is None else factor * value
+
+    base = base._replace(median=shown(own.median), low=shown(own.q1), high=shown(own.q3))
+    if isinstance(own, GroupEstimate):
+        return base
+    counts = own.histogram.counts if own.histogram else ()
+    return base._replace(outcome=own.conclusion, counts=counts, mean=shown(own.mean), sd=shown(own.sd))
+
+
+def stats_of(
+    result: ItemResult, rule: Rule, *, group: str, option: str | None, factor: float
+) -> Stats | None:
+    """Read a result's numbers, or those of one group in it. Return None if it has none for that group."""
+    own: ItemResult | GroupResult | None = result
+    if group:
+        own = next((each for each in result.groups if each.group == group), None)
+    if own is None:
+        return None
+    base = Stats(result.round, result, rule, own.n, getattr(own, "unable", 0))
+    match own:
+        case RatingFigures():
+            return _of_rating(base, own)
+        case ChoiceFigures():
+            return _of_choice(base, own, option)
+        case RankingResult() | GroupRanking() if option is not None:
+            found = next((each for each in own.options if each.option == option), None)
+            return base._replace(mean=found.mean_rank, place=found.place) if found else None
+        case EstimateResult() | GroupEstimate():
+            return _of_estimate(base, own, factor)
+        case QuantityResult() | GroupQuantity():
+            if interval := own.consensus if isinstance(own, QuantityResult) else own:
+                return base._replace(median=interval.p50, low=interval.p5, high=interval.p95)
+    return base._replace(outcome=None if group else result.conclusion)
