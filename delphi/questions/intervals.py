@@ -62,6 +62,10 @@ class ThreeStep(IdeaInterval):
     confidence: float = Field(default=90, ge=50, le=100)
     """How sure, in percent, the experts are asked to be of their range."""
 
+    @property
+    def range_level(self) -> float:
+        return self.confidence if self.confidence < 100 else super().range_level
+
     def build_steps(self) -> list[FormStep]:
         lower, upper, best = _three_steps()
         sure = _("Be %(n)s%% sure that the true value lies between these two", n=number(self.confidence))
@@ -84,6 +88,10 @@ class FourStep(IdeaInterval):
     kind: str = "four-step"
     level: float | None = Field(default=None, ge=50, le=100)
     """The confidence at which every range is restated. Without it, each counts as it was given."""
+
+    @property
+    def range_level(self) -> float:
+        return self.level if self.level and self.level < 100 else super().range_level
 
     def build_steps(self) -> list[FormStep]:
         meaning = _("That your range holds the true value, from 50 to 100")

@@ -82,6 +82,11 @@ class Quantity(Question):
     def limits(self) -> tuple[float, float]:
         return -inf if self.min is None else self.min, inf if self.max is None else self.max
 
+    @property
+    def range_level(self) -> float:
+        """The percentage of the ranges that its results show."""
+        return 90
+
     def with_unit(self, text: str) -> str:
         if self.unit == "%":
             return in_percent(text)

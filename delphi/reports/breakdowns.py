@@ -24,6 +24,9 @@ def in_words(question: Question, figures: Mapping[str, Any], rule: Rule) -> str:
             return "; ".join(f"{each['place']}. {each['option']}" for each in ranked)
         chosen = sorted((each for each in options if each["count"]), key=lambda each: -each["count"])
         return "; ".join(f"{each['option']} {percent(each['share'])}" for each in chosen[:_MOST_OPTIONS])
+    if figures.get("at_level"):
+        own = {name: number(value) for name, value in figures["at_level"].items()}
+        return f"Median {number(figures['p50'])}, {own['level']}% range {own['low']} to {own['high']}"
     for keys, spread in ((("median", "q1", "q3"), "quartiles"), (("p50", "p5", "p95"), "90% range")):
         if all(figures.get(key) is not None for key in keys):
             middle, low, high = (number(figures[key]) for key in keys)

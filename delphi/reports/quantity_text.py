@@ -5,7 +5,7 @@ from delphi.analysis.elicitation.scores import Performance, Scores, Variant
 from delphi.analysis.families.quantities.refits import formula
 from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.formatting import count, fixed, listed, number, percent, quantiles
-from delphi.reports.charts.quantities import named_pools
+from delphi.reports.headline_text import PUBLIC_RECORD, held_the_truth, pool_rows, source
 from delphi.reports.plain_text import columns, printable
 from delphi.reports.report import Report
 
@@ -51,12 +51,23 @@ def fits_as_text(found: Fitting, candidates: bool) -> str:
 def pools_as_text(report: Report) -> str:
     lines, pooling = [], report.judgments.plan.pooling
     for entry in report.entries:
-        if not isinstance(r := entry.result, QuantityResult) or not r.variance:
+        if not isinstance(r := entry.result, QuantityResult) or not (
+            r.variance and r.headline and r.consensus
+        ):
             continue
         lines += ["", "", f"{r.question_id}, round {r.round}: {count(r.n, 'expert')}"]
-        pools = [[name, str(pool)] for name, pool in named_pools(r)]
-        planned = [["The protocol’s result", str(r.planned)]] if r.planned else []
-        lines += _table([["Pool", "Median (90% range)"], ["Consensus", str(r.consensus)], *planned, *pools])
+        lines.append(f"Result: {r.headline}. {source(r.headline)}.")
+        level = r.headline.range.level
+        typical = (
+            []
+            if r.consensus.agreed
+            else [["Typical answer", r.consensus.figures(level), held_the_truth("consensus")]]
+        )
+        pools = [
+            [row.name, row.interval.figures(level), row.held + " (mostly misses)" * row.mostly_misses]
+            for row in pool_rows(r)
+        ]
+        lines += _table([["Pool", f"Median ({number(level)}% range)", "Held the truth"], *typical, *pools])
         lines += [
             "",
             f"Disagreement makes up {percent(r.variance.between_share)} of the linear pool’s variance.",
@@ -80,7 +91,7 @@ def pools_as_text(report: Report) -> str:
         if r.n > len(r.scenarios):
             lines.append(f"These are the {len(r.scenarios)} who move the pool most.")
         lines += [f"Set aside: {expert}, because {cause}." for expert, cause in r.set_aside.items()]
-    return _text(lines)
+    return _text([*lines, "", f"Held the truth: how often that pool’s 90% range did, on {PUBLIC_RECORD}."])
 
 
 def scores_as_text(scores: Scores) -> str:
@@ -92,6 +103,11 @@ def scores_as_text(scores: Scores) -> str:
         lines += ["", f"Cooke’s classical model: {items}, tested as {scores.n_effective}. Higher is better."]
         weights = {name: fixed(weight, 3) for name, weight in scores.pools["global"].weights.items()}
         rows = [["", "Calibration", "Information", "Truth by bin", "Global weight"]]
+        left_out = {
+            f"Pool, {name} weights, item left out": pool.item_left_out
+            for name, pool in scores.pools.items()
+            if pool.item_left_out
+        }
         rows += [
             [
                 name,
@@ -100,13 +116,18 @@ def scores_as_text(scores: Scores) -> str:
                 " ".join(map(str, own.bins)),
                 weights.get(name, ""),
             ]
-            for name, own in everyone.items()
+            for name, own in (everyone | left_out).items()
             if own.calibration is not None
         ]
         cutoffs = [
             f"{number(scores.pools[name].cutoff or 0)} for {name} weights" for name in ("global", "item")
         ]
         lines += [*_table(rows), "", f"The cut-off is {listed(cutoffs)}."]
+        if left_out:
+            lines.append(
+                "Judge the weighted pools with the item left out. Their other scores come from the answers "
+                "that set the weights, and flatter them."
+            )
     rules = ["Quadratic", "Logarithmic", "Spherical"]
     quantities, events = (
         [["Quantities", "n", *rules, "In 90% range", "Interval score"]],

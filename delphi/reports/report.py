@@ -28,8 +28,8 @@ from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.rules.rule import FEWEST_ANSWERS, NONE, Rule, common_rules
 from delphi.protocol.rules.rulebook import Rulebook
 from delphi.questions.base import BaseItem, Question
-from delphi.reports.charts.quantities import POOL_NAMES
 from delphi.reports.charts.svg import shortened
+from delphi.reports.headline_text import POOL_NAMES
 
 _MOST_PRINTED_METHOD_ROWS = 15
 _LONGEST_TITLE = 128

@@ -20,7 +20,7 @@ from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.rules.outcomes import USUAL_LABELS
 from delphi.questions.base import UNABLE, shown_reason
 from delphi.questions.scales import format_points
-from delphi.reports import charts, feedback_text, opening, outcomes, score_tables
+from delphi.reports import charts, feedback_text, headline_text, opening, outcomes, score_tables
 from delphi.reports.item_layout import ItemLayout
 from delphi.reports.report import by_latest_support, short_title
 from delphi.reports.summary_pages import SummaryPages
@@ -58,6 +58,7 @@ def environment() -> Environment:
         fixed=formatting.fixed,
         percent=formatting.percent,
         pool_mass=lambda mass: formatting.percent(rounded_mass(mass)),
+        headline_source=headline_text.source,
         counted=formatting.count,
         moment=formatting.format_time,
         listed=formatting.listed,
@@ -81,6 +82,7 @@ def environment() -> Environment:
     env.globals.update(opening=opening, outcomes=outcomes, USUAL_LABELS=USUAL_LABELS, ItemLayout=ItemLayout)
     env.globals.update(score_tables=score_tables, SummaryPages=SummaryPages)
     env.globals.update(feedback_text=feedback_text, USUAL_FEEDBACK=FeedbackPlan())
+    env.globals.update(headline_text=headline_text)
     env.tests.update(significant=is_significant)
     return env
 

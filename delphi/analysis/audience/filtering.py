@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from delphi.analysis.audience.headlines import with_headlines, with_rounded_range
 from delphi.analysis.base.disclosure import (
     comparisons,
     fewest_shown,
@@ -219,6 +220,7 @@ def seen_by(
     Without `judgments`, the panel sees nothing that compares rounds. With `groups` false, it sees no
     group's figures.
     """
+    analysis = with_headlines(analysis, judgments) if judgments else analysis
     if audience == "coordinator":
         return analysis
     groups = groups and (judgments is None or shares_groups(judgments.plan))
@@ -240,7 +242,7 @@ def seen_by(
                 compared.append(result)
             items.append(
                 _item_for_panel(
-                    result,
+                    with_rounded_range(result, judgments),
                     history,
                     may or Comparisons(),
                     most.get(result.question_id),

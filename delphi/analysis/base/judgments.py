@@ -116,8 +116,10 @@ class History(Generic[Q]):
 
     @property
     def conclusion_name(self) -> str:
-        """What a flag calls a quantity's result."""
-        return "proposal" if self.is_proposed else "consensus"
+        """What a flag calls a quantity's consensus, which is the typical answer unless the group gave one."""
+        if self.now.agreed is None:
+            return "typical answer"
+        return "proposal" if self.is_proposed else "agreed judgment"
 
     def across_items(self, find: Callable[["Judgments", int], T]) -> T | None:
         """Return `find(table, round)` for the whole table, or None if the history has no table."""

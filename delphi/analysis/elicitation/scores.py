@@ -14,6 +14,7 @@ from delphi.analysis.base.options import Options
 from delphi.analysis.base.results import Result
 from delphi.analysis.elicitation.accuracy import POOL, MeanScores, QuantityMeanScores, accuracy
 from delphi.analysis.families.quantities.beliefs import (
+    MEDIAN_AND_90,
     round_significant,
     to_natural,
     without_curve,
@@ -24,7 +25,7 @@ from delphi.errors import Refused
 from delphi.formatting import count
 from delphi.questions.quantity import Quantity
 from delphi.stats import Bools, Floats
-from delphi.stats.pooling.cooke import CookeItem, DecisionMaker, Weighting
+from delphi.stats.pooling.cooke import CookeItem, DecisionMaker, Weighting, weights_on
 
 _MOST_VARIANTS = 100_000
 _MOST_EXPERTS = 100
@@ -42,7 +43,16 @@ class Performance(Result):
     events: MeanScores | None = None
 
 
+class LeftOutScore(Performance):
+    """A pool's scores when each item is pooled with the weights that were earned on the others."""
+
+    coverage: float
+    """The share of its 90% ranges that held the truth."""
+
+
 class PoolScore(Performance):
+    item_left_out: LeftOutScore | None = None
+    """The fair test of Cooke's weights. The pool's other scores come from the answers that set them."""
     cutoff: float | None = None
     weights: dict[str, float] = {}
     """Each expert's weight. Item weights differ from item to item, so their mean is given."""
@@ -196,6 +206,26 @@ def _pool_scores(
         "cutoff": decision.cutoff[0],
         "weights": dict(zip(names, share[anything] / share.sum(), strict=True)),
         "quantiles": quantiles,
+        "item_left_out": None if weighting == "equal" else _with_item_left_out(study, weighting),
+    }
+
+
+def _with_item_left_out(study: Calibration, weighting: Weighting) -> dict[str, Any] | None:
+    merits = study.merits_left_out(weighting)
+    weights = [weights_on(seed, merits[id], weighting) for id, seed in study.seeds.items()]
+    held = [
+        pooled[0] <= seed.truth <= pooled[-1]
+        for seed, own in zip(study.seeds.values(), weights, strict=True)
+        if (pooled := seed.pools(MEDIAN_AND_90, own[None])[0]) is not None
+    ]
+    if not held:
+        return None
+    scored = study.model.score_pool(weights)
+    return {
+        "calibration": scored.calibration,
+        "information": scored.information,
+        "bins": scored.bins.tolist(),
+        "coverage": np.mean(held),
     }
 
 

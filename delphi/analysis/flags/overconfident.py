@@ -10,6 +10,7 @@ from delphi.analysis.base.judgments import History
 from delphi.analysis.base.results import Flag
 from delphi.analysis.families.quantities.beliefs import has_curve, to_working
 from delphi.analysis.families.quantities.expert_curves import curves_of
+from delphi.analysis.families.quantities.headline import Headline
 from delphi.analysis.families.quantities.summary import Consensus, QuantityResult
 from delphi.formatting import numbers, percent, rounded
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
@@ -28,6 +29,16 @@ def rounded_mass(mass: float) -> float:
 
 def _share(mass: float) -> str:
     return percent(rounded_mass(mass))
+
+
+def _advice(consensus: Consensus, headline: Headline | None, *, from_first: bool) -> str:
+    """Say what to report. Only a range that the group itself agreed calls for its explanation."""
+    pool = f"the {'first round’s ' * from_first}linear pool"
+    if consensus.agreed:
+        return f"Ask the group to explain its range, and report {pool} beside it."
+    if from_first or (headline and headline.source != "linear"):
+        return f"Report the result with {pool} beside it. Do not quote the typical answer’s range."
+    return "Report the pooled result, and do not quote the typical answer’s range."
 
 
 def detect(case: Case[Quantity, QuantityResult]) -> Flag | None:
@@ -54,7 +65,7 @@ def detect(case: Case[Quantity, QuantityResult]) -> Flag | None:
             f"Pooled, the experts’ own answers give that range only {_share(now)}, "
             f"and their first, independent answers gave it {_share(first)}."
         )
-    # The pool that disagrees most is the one to report.
+    # The title describes the consensus against the pool that disagrees most.
     from_first = first is not None and first < now
     pool = (case.result.first_pool if from_first else case.result.pools["linear"]) or consensus
     narrower = consensus.p95 - consensus.p5 <= pool.p95 - pool.p5
@@ -62,10 +73,7 @@ def detect(case: Case[Quantity, QuantityResult]) -> Flag | None:
         code="overconfident",
         title="Narrower than the panel’s own views" if narrower else "Away from the panel’s own views",
         message=f"{claim} {finding}",
-        advice=(
-            f"Ask the panel what justifies the {'narrower range' if narrower else 'move'}. If nothing does, "
-            f"report the {'first round’s ' if from_first else ''}linear pool."
-        ),
+        advice=_advice(consensus, case.result.headline, from_first=first is not None and first < THRESHOLD),
         degree=THRESHOLD - lowest,
         evidence={"pool_mass": now} | ({} if first is None else {"first_pool_mass": first}),
     )
@@ -86,10 +94,10 @@ def from_published(consensus: Consensus, history: History[Quantity] | None) -> F
     if min(consensus.pool_mass, _first_round_mass(history, consensus) if history else 1) >= THRESHOLD:
         return None
     when = "this round" if consensus.pool_mass < THRESHOLD else "the first round"
-    name = history.conclusion_name if history else "consensus"
+    name = history.conclusion_name if history else "agreed judgment" if consensus.agreed else "typical answer"
     return Flag(
         code="overconfident",
         title="Differs from the panel’s own views",
         message=f"Pooled, the experts’ answers in {when} often fall outside the {name}’s range.",
-        advice=f"Ask the panel what justifies that range. If nothing does, report the linear pool of {when}.",
+        advice=f"Read that range beside the linear pool of {when}.",
     )

@@ -4,14 +4,14 @@ from delphi.analysis.base.family import Case
 from delphi.analysis.base.results import Flag
 from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.analysis.families.ratings import RatingCase
-from delphi.formatting import listed, numbers
+from delphi.formatting import listed, number, numbers
 from delphi.protocol.rules.outcomes import USUAL_LABELS
 from delphi.protocol.rules.rule import VERDICTS, common_rules
 from delphi.questions.quantity import Quantity
 
 _TITLE = "Depends on the method"
 _ADVICE = "Keep to the method in the protocol, and report beside it that others conclude otherwise."
-_POOLS = {"log": "logarithmic pool", "quantile-average": "quantile average", "bayesian": "Bayesian pool"}
+_POOLS = {"linear": "linear pool", "quantile-average": "quantile average", "histogram": "pooled histograms"}
 
 
 def in_ratings(case: RatingCase) -> Flag | None:
@@ -45,22 +45,22 @@ def in_ratings(case: RatingCase) -> Flag | None:
 
 def in_pools(case: Case[Quantity, QuantityResult]) -> Flag | None:
     result, places = case.result, case.result.pool_places
-    outside = {name: pool.p50 for name, pool in result.pools.items() if pool and places[name] != "inside"}
-    if result.consensus is None or 2 * len(outside) <= len(places):
+    outside = {name: pool.p50 for name in places if places[name] != "inside" and (pool := result.pools[name])}
+    if (headline := result.headline) is None or 2 * len(outside) <= len(places):
         return None
-    low, high = numbers(result.consensus.p5, result.consensus.p95)
-    medians = [
-        f"the {_POOLS.get(name, f'{name} pool')} at {numbers(median)[0]}" for name, median in outside.items()
-    ]
+    low, high = numbers(headline.range.low, headline.range.high)
+    name = case.history.conclusion_name if headline.source == "agreed" else "result"
+    medians = [f"the {_POOLS[name]} at {numbers(median)[0]}" for name, median in outside.items()]
     return Flag(
         code="rule-dependent",
         title=_TITLE,
         message=(
-            f"The {case.history.conclusion_name}’s 90% range is {low} to "
+            f"The {name}’s {number(headline.range.level)}% range is {low} to "
             f"{case.history.question.with_unit(high)}. "
             f"Most pools have their median outside it: {listed(medians)}."
         ),
         advice=_ADVICE,
         degree=len(outside) / len(places),
         evidence={"dissenting": len(outside), "methods": len(places)},
+        people=int(headline.weights != "equal"),  # A weighted range can give one expert's answer away.
     )

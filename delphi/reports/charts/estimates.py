@@ -12,8 +12,9 @@ _HISTOGRAM_HEIGHT = 56
 
 
 def spread(question: Estimate, result: EstimateResult, own: float | None = None) -> Markup:
-    """Draw how many gave each value, above the median and middle half of the panel and of each group."""
-    if result.histogram is None or result.median is None or result.q1 is None or result.q3 is None:
+    """Draw how many gave each value, above the headline and the middle half of the panel and each group."""
+    headline, bars = result.headline, result.histogram
+    if not (headline and bars) or result.median is None or result.q1 is None or result.q3 is None:
         return Markup()
     factor = 100 / question.limits[1] if isinstance(question, Event) else 1
 
@@ -24,14 +25,16 @@ def spread(question: Estimate, result: EstimateResult, own: float | None = None)
         )
 
     shown = [] if own is None else [row(_("You"), own, own, own, svg.WARM)]
-    if result.agreed is not None:
-        shown.append(row(_("Agreed consensus"), result.agreed, result.agreed, result.agreed, svg.ACCENT))
-    shown.append(row(_("Panel"), result.q1, result.median, result.q3, svg.ACCENT))
+    if headline.source == "agreed":
+        label = _("Agreed, round %(n)s’s range", n=headline.range_round)
+    else:
+        label = _("Panel, round %(n)s’s range", n=headline.range_round)
+    shown.append(row(label, headline.p5, headline.p50, headline.p95, svg.ACCENT))
+    shown.append(row(_("Panel, middle half"), result.q1, result.median, result.q3))
     if len(result.groups) > 1:
         shown += [row(f"{svg.shortened(g.group, 20)} ({g.n})", g.q1, g.median, g.q3) for g in result.groups]
 
-    bars = result.histogram
-    ends = [factor * bars.low, factor * bars.high, *(each.middle for each in shown)]
+    ends = [factor * bars.low, factor * bars.high, *(end for each in shown for end in (each.low, each.high))]
     axis = svg.Axis(min(ends), max(ends), log=question.scale == "log")
     left, right = axis.x(factor * bars.low), axis.x(factor * bars.high)
     width = (right - left) / len(bars.counts)
@@ -45,7 +48,5 @@ def spread(question: Estimate, result: EstimateResult, own: float | None = None)
 
     ranges, bottom = rows.ranges(shown, axis, _HISTOGRAM_HEIGHT + 4)
     unit = _("chance in percent") if isinstance(question, Event) else question.unit
-    spoken = " ".join(
-        [_("Medians and middle halves in round %(round)s.", round=result.round), *map(str, shown)]
-    )
+    spoken = " ".join([_("Medians and ranges in round %(round)s.", round=result.round), *map(str, shown)])
     return rows.over_axis(parts + ranges, axis, bottom, unit=unit, spoken=spoken)

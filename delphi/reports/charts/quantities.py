@@ -6,100 +6,106 @@ from typing import Literal
 from markupsafe import Markup
 
 from delphi.analysis.families.quantities.item_pools import Interval
-from delphi.analysis.families.quantities.summary import Consensus, Density, QuantityResult
+from delphi.analysis.families.quantities.summary import Density, QuantityResult
 from delphi.formatting import number
 from delphi.i18n import _
 from delphi.questions.quantity import Quantity
 from delphi.reports.charts import svg
 from delphi.reports.charts.rows import Range, over_axis, ranges
-
-POOL_NAMES = {
-    "linear": "Linear pool",
-    "log": "Logarithmic pool",
-    "quantile-average": "Quantile average",
-    "histogram": "Pooled histograms",
-    "bayesian": "Bayesian normal",
-    "cooke": "Cooke’s pool",
-}
+from delphi.reports.headline_text import POOL_NAMES, pool_rows, source
 
 _POOL_HEIGHT = 56
 _CURVES_HEIGHT = 110
 
-
-def _row(label: str, interval: Interval, colour: str = svg.MUTED) -> Range:
-    return Range(label, interval.p5, interval.p50, interval.p95, str(interval), colour)
-
-
-def named_pools(result: QuantityResult) -> list[tuple[str, Interval]]:
-    named = [(POOL_NAMES[name], pool) for name, pool in result.pools.items()]
-    if result.weighted:
-        named += [(f"{POOL_NAMES[name]}, weighted", pool) for name, pool in result.weighted.pools.items()]
-    named += [(f"Cooke’s, {name} weights", pool) for name, pool in result.cooke.items()]
-    return [(name, pool) for name, pool in named if pool]
+_Row = tuple[str, Interval | None, str]
+"""A range's label, its figures if there are any, and its colour."""
 
 
-def _consensus(consensus: Consensus, label: str = "Agreed consensus") -> Range:
-    return _row(label if consensus.agreed else "Consensus", consensus, svg.ACCENT)
+def _compared(result: QuantityResult, agreed_label: str = "") -> list[_Row]:
+    """List the headline, and then what it is compared with: the typical answer and the linear pools."""
+    if not ((headline := result.headline) and result.consensus):
+        return []
+    is_linear = headline.source == "linear" and headline.weights == "equal"
+    label = (headline.source == "agreed" and agreed_label) or f"Result: {_lower(source(headline))}"
+    return [
+        (label, headline, svg.ACCENT),
+        (POOL_NAMES["linear"], None if is_linear else result.pools["linear"], svg.MUTED),
+        ("Typical answer", None if result.consensus.agreed else result.consensus, svg.MUTED),
+        ("First round’s linear pool", result.first_pool, svg.MUTED),
+    ]
 
 
-def against_pools(question: Quantity, result: QuantityResult, label: str = "Agreed consensus") -> Markup:
-    """Draw the consensus's range over the linear pool's curve, then the usual pools and each expert."""
-    if result.consensus is None:
-        return Markup()
-    others = {
-        "The protocol’s result": result.planned,
-        **{POOL_NAMES[name]: result.pools[name] for name in ("linear", "log", "quantile-average")},
-        "First round’s linear pool": result.first_pool,
-    }
-    rows = [_consensus(result.consensus, label), *(_row(name, pool) for name, pool in others.items() if pool)]
-    return _chart(question, result, rows)
+def _lower(name: str) -> str:
+    return name if name.startswith(("Cooke", "Bayesian")) else name.lower()
+
+
+def _other_pools(result: QuantityResult) -> list[_Row]:
+    others = (row for row in pool_rows(result) if not row.mostly_misses)
+    own = result.headline and source(result.headline)
+    return [(row.name, row.interval, svg.MUTED) for row in others if row.name != own]
+
+
+def against_pools(question: Quantity, result: QuantityResult, agreed_label: str = "") -> Markup:
+    """Draw the linear pool's curve, the headline with what it is compared with, and each expert."""
+    return _chart(question, result, _compared(result, agreed_label), tinted=result.consensus)
 
 
 def in_brief(question: Quantity, result: QuantityResult) -> Markup:
-    """Draw only the curve and the consensus's range, since text in a chart slows a long PDF."""
-    if result.consensus is None:
-        return Markup()
-    return _chart(question, result, [_consensus(result.consensus)], experts=False, figures=False)
+    """Draw only the curve and the headline's range, since text in a chart slows a long PDF."""
+    return _chart(question, result, _compared(result)[:1], experts=False, figures=False)
+
+
+def with_curves(question: Quantity, result: QuantityResult) -> Markup:
+    """Draw each expert's curve behind the linear pool's, above the headline and what it is compared with."""
+    return _chart(question, result, _compared(result), above="curves", experts=False)
 
 
 def every_pool(question: Quantity, result: QuantityResult) -> Markup:
-    """Draw each expert's curve behind the linear pool's, with every pool's range below."""
-    if result.consensus is None:
-        return Markup()
-    rows = [_consensus(result.consensus), *(_row(name, pool) for name, pool in named_pools(result))]
-    return _chart(question, result, rows, above="curves", experts=False)
+    """Draw each expert's curve behind the linear pool's, above the pools that mostly hold the truth."""
+    rows = [*_compared(result)[:1], *_other_pools(result)]
+    return _chart(question, result, rows, above="curves", experts=False, figures=False)
 
 
 def compared_with_pools(question: Quantity, result: QuantityResult, *, every_pool: bool) -> Markup:
-    """Draw the consensus's range above those of the pools that a flag compares it with."""
-    if result.consensus is None:
-        return Markup()
-    pools = {POOL_NAMES[name]: pool for name, pool in result.pools.items() if every_pool or name == "linear"}
-    pools |= {} if every_pool else {"First round’s linear pool": result.first_pool}
-    rows = [_consensus(result.consensus), *(_row(name, pool) for name, pool in pools.items() if pool)]
+    """Draw the headline above the ranges that a flag is about."""
+    rows = [*_compared(result)[:1], *_other_pools(result)] if every_pool else _compared(result)
     return _chart(question, result, rows, above=None, experts=False)
 
 
 def feedback(question: Quantity, result: QuantityResult, own: Interval | None) -> Markup:
-    """Draw an expert's own range beside the panel's and the groups'."""
-    if result.consensus is None:
+    """Draw an expert's own range beside the headline, and the typical answers of the panel and the groups."""
+    if not (result.headline and result.consensus):
         return Markup()
-    rows = [_row(_("You"), own, svg.WARM)] if own else []
-    rows.append(_row(_("Panel’s typical answer"), result.consensus, svg.ACCENT))
+    is_agreed = result.consensus.agreed
+    rows: list[_Row] = [
+        (_("You"), own, svg.WARM),
+        (_("Agreed consensus") if is_agreed else _("All answers pooled"), result.headline, svg.ACCENT),
+        (_("Panel’s typical answer"), None if is_agreed else result.consensus, svg.MUTED),
+    ]
     if len(result.groups) > 1:
-        rows += [_row(f"{svg.shortened(group.group, 20)} ({group.n})", group) for group in result.groups]
+        rows += [(f"{svg.shortened(each.group, 20)} ({each.n})", each, svg.MUTED) for each in result.groups]
     return _chart(question, result, rows)
 
 
 def _chart(
     question: Quantity,
     result: QuantityResult,
-    rows: Sequence[Range],
+    labelled: Sequence[_Row],
     *,
+    tinted: Interval | None = None,
     above: Literal["pool", "curves"] | None = "pool",
     experts: bool = True,
     figures: bool = True,
 ) -> Markup:
+    """Draw ranges under a curve that is tinted inside the 90% range of `tinted`, or the headline's range."""
+    if result.headline is None:
+        return Markup()
+    lead = result.headline.range
+    rows = [
+        Range(label, each.range.low, each.p50, each.range.high, each.figures(lead.level), colour)
+        for label, each, colour in labelled
+        if each
+    ]
     ends = [end for row in rows for end in (row.low, row.high)]
     ends += [result.density.low, result.density.high] if result.density and above else []
     axis = svg.Axis(min(ends), max(ends), log=question.scale == "log")
@@ -107,8 +113,9 @@ def _chart(
     if result.density and above == "curves":
         parts += _curves(result.density, axis)
         y += _CURVES_HEIGHT + 4
-    elif result.density and above and result.consensus:
-        parts += _pool_curve(result.density, result.consensus, axis)
+    elif result.density and above:
+        low, high = (tinted.p5, tinted.p95) if tinted else (lead.low, lead.high)
+        parts += _pool_curve(result.density, low, high, axis)
         y += _POOL_HEIGHT + 4
     drawn, y = ranges(rows, axis, y, figures=figures)
     parts += drawn
@@ -118,12 +125,13 @@ def _chart(
             x = axis.x(flag.evidence["split"])
             parts.append(svg.stroked(svg.segment(x, 14, x, y), svg.MUTED, 1, dashed=True))
             parts.append(svg.text(x, 10, _("Gap")))
-    spoken = " ".join([_("Medians and 90%% ranges in round %(round)s.", round=result.round), *map(str, rows)])
-    return over_axis(parts + each, axis, y, unit=question.unit, spoken=spoken)
+    level = number(lead.level)
+    title = _("Medians and %(level)s%% ranges in round %(round)s.", level=level, round=result.round)
+    return over_axis(parts + each, axis, y, unit=question.unit, spoken=" ".join([title, *map(str, rows)]))
 
 
-def _pool_curve(density: Density, consensus: Interval, axis: svg.Axis) -> list[str]:
-    """Draw the pool's curve, tinted inside the consensus's range. The tinted area is `pool_mass`."""
+def _pool_curve(density: Density, low: float, high: float, axis: svg.Axis) -> list[str]:
+    """Draw the pool's curve, tinted from `low` to `high`."""
     left, right, heights = axis.x(density.low), axis.x(density.high), density.heights
     step = (right - left) / len(heights)
     if step <= 0:
@@ -145,7 +153,7 @@ def _pool_curve(density: Density, consensus: Interval, axis: svg.Axis) -> list[s
 
     return [
         svg.filled(area(left, right), svg.PALE),
-        svg.filled(area(axis.x(consensus.p5), axis.x(consensus.p95)), svg.TINT),
+        svg.filled(area(max(axis.x(low), left), min(axis.x(high), right)), svg.TINT),
         svg.stroked(svg.polyline(outline(left, right)), svg.MUTED),
     ]
 
@@ -182,6 +190,6 @@ def _experts(result: QuantityResult, axis: svg.Axis, y: float) -> tuple[list[str
     y += 17
     for interval in result.intervals:
         y += pitch
-        lines += svg.segment(axis.x(interval.p5), y, axis.x(interval.p95), y)
+        lines += svg.segment(axis.x(interval.range.low), y, axis.x(interval.range.high), y)
         medians += svg.box(axis.x(interval.p50) - 1.5, y - 1.5, 3, 3)
     return [title, svg.stroked(lines, svg.GREY, 1.2), svg.filled(medians, svg.INK)], y + 5

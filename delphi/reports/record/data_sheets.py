@@ -24,7 +24,8 @@ _COLUMNS = {
 _POINTS = {"p5": "5th percentile", "p50": "Median", "p95": "95th percentile"}
 _CURVES = {
     "": "the group’s typical answer",
-    "consensus.": "the consensus",
+    "headline.": "the result: the agreed judgment, the protocol’s pool, or plain estimates’ first round",
+    "consensus.": "the agreed judgment, or else the typical answer (the median of each quantile)",
     "pools.linear.": "the equal-weight linear pool",
     "pools.log.": "the equal-weight logarithmic pool",
     "pools.quantile-average.": "the quantile average",
@@ -67,6 +68,10 @@ _MEASURES = {
     **{
         f"{path}{p}": f"{point} of {curve}" for path, curve in _CURVES.items() for p, point in _POINTS.items()
     },
+    "headline.source": "Where the result comes from: agreed, first-round, or the name of a pool",
+    "headline.at_level.level": "The level of the protocol’s ranges, in percent, where it is not 90",
+    "headline.at_level.low": "The lower end of the result’s range at that level",
+    "headline.at_level.high": "Its upper end",
     "consensus.pool_mass": "Probability that the linear pool gives to the consensus’s 90% range",
     "consensus.first_pool_mass": "The same under the pool of first answers",
     "change.paired": "People who also answered the round before",

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from delphi.analysis.audience.filtering import seen_by
 from delphi.analysis.base.results import ItemResult, RoundResult
+from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.formatting import count, listed
 from delphi.i18n import language
 from delphi.protocol.actions import Action
 from delphi.questions.conditional import Conditional
 from delphi.questions.rating import Rating
 from delphi.reports import score_tables
-from delphi.reports.charts.quantities import POOL_NAMES
+from delphi.reports.headline_text import POOL_NAMES
 from delphi.reports.outcomes import item_rule_statements, rule_statements
 from delphi.reports.record import audiences
 from delphi.reports.record.item_changes import item_changes
@@ -304,11 +305,11 @@ def analysis(account: StudyHistory, report: Report) -> list[str]:
     if "quantity" in report.families:
         pooling = account.protocol.pooling
         said.append(
-            "For each uncertain quantity, the consensus is the group’s agreed judgment where one was "
-            "recorded, and otherwise the median of each quantile. It was held against the "
-            f"equal-weight linear pool of the experts’ curves, which {_CURVES[pooling.curves]}. Pool mass "
-            "is the probability that this pool gives to the consensus’s 90% range, and first pool mass is "
-            "the same under those people’s first answers."
+            "For each uncertain quantity, the result is the group’s agreed judgment where one was "
+            f"recorded, and otherwise {'the protocol’s' if pooling.planned else 'the equal-weight linear'} "
+            f"pool of the experts’ curves, which {_CURVES[pooling.curves]}. The typical answer is the median "
+            "of each quantile. Pool mass is the probability that the equal-weight linear pool gives to the "
+            "agreed or typical 90% range, and first pool mass is the same under those people’s first answers."
         )
         if any(isinstance(entry.question, Conditional) for entry in report.entries):
             said.append(
@@ -317,8 +318,17 @@ def analysis(account: StudyHistory, report: Report) -> list[str]:
             )
         if pooling.planned:
             weights = "unequal" if pooling.weighted else "equal"
+            is_withheld = any(
+                isinstance(r := entry.result, QuantityResult) and r.headline and r.headline.is_approximate
+                for entry in report.entries
+            )
             said.append(
                 f"As its result, the protocol names the pool “{POOL_NAMES[pooling.planned]}” with {weights} "
-                f"weights{', which only the elicitation dossier reports' * pooling.weighted}."
+                f"weights."
             )
+            if is_withheld:
+                said.append(
+                    "Where those weights could identify an expert’s answer, the result is given here with "
+                    "equal weights, and only the elicitation dossier reports the weighted one."
+                )
     return said

@@ -7,6 +7,7 @@ from functools import cached_property
 from hashlib import sha256
 from textwrap import shorten
 
+from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.analysis.rounds.summary import Analysis
 from delphi.formatting import count, format_time, listed
 from delphi.protocol.actions import Action
@@ -285,6 +286,12 @@ class StudyHistory:
         if not self.analysis:
             return [Gap("No round has closed, so there are no results.")]
         raised = {(r.round, r.question_id, flag.code) for r in self.analysis.items for flag in r.flags}
+        # No one agreed on a derived consensus, so no one has to explain its range.
+        raised -= {
+            (r.round, r.question_id, "overconfident")
+            for r in self.analysis.items
+            if isinstance(r, QuantityResult) and not r.is_decided
+        }
         raised |= {(r.round, "", flag.code) for r in self.analysis.rounds for flag in r.flags}
         answered = (step.details for step in self.did(Action.FLAG_ANSWERED))
         rounds = [round for round, *_ in raised - {(d["round"], d["item"], d["code"]) for d in answered}]

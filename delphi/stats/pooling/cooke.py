@@ -181,6 +181,17 @@ class ClassicalModel:
         n = np.where(answers > 0, answers, len(self._seeds)).min(axis=1)
         return self._scored(bins, items @ self._informations, n[:, None]), n
 
+    def score_pool(self, weights: list[Floats]) -> CookeScores:
+        """Score the one pool that has these weights on each seed item."""
+        hits, informations = zip(
+            *(seed.score_pools(own[None]) for seed, own in zip(self._seeds, weights, strict=True)),
+            strict=True,
+        )
+        answers = self._bins.sum(axis=(0, 2))
+        return self._scored(
+            1.0 * np.vstack(hits).sum(axis=0), np.sum(informations), answers[answers > 0].min()
+        )
+
     def decide(
         self, items: Bools, present: Bools, weighting: Weighting, *, cutoff: float | None = None
     ) -> DecisionMaker:

@@ -35,7 +35,8 @@ from delphi.workflow.meetings.stages import present_items
 from delphi.workflow.meetings.transactions import MeetingTransaction
 from delphi.workflow.studies.studies import protocol_of, rulebooks_of
 
-_NO_CONSENSUS = "The group met and recorded no consensus. The consensus shown is the median of each quantile."
+_NO_CONSENSUS = "The group met and recorded no consensus."
+"""The start of a note that is stored with the result, and by which such items are found again."""
 
 
 @dataclass(frozen=True)
@@ -177,7 +178,11 @@ def record_agreement(site: Site, sat: MeetingTransaction, item: str, *, agreed: 
     table = _without_agreed(judgments_table(db, subject.protocol, subject.rounds), item, round)
     judgments = tabulate(concat_tables([table, subject.agreed(answer)]), subject.protocol)
     analysis = summarise(judgments.under(rulebooks_of(db, subject.protocol, study.id)), [round.number])
-    divided = {each.question_id for each in frozen_analysis(db, [round]).items if _NO_CONSENSUS in each.notes}
+    divided = {
+        each.question_id
+        for each in frozen_analysis(db, [round]).items
+        if any(note.startswith(_NO_CONSENSUS) for note in each.notes)
+    }
     frozen = _with_note(analysis, divided - {item} if answer else divided | {item}).model_dump_json()
     made = Agreement(
         round_id=round.id, item=item, answer=answer, explanation=explanation, dissent=dissent, analysis=frozen

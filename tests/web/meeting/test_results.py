@@ -179,4 +179,4 @@ def test_flags_call_an_outcome_a_proposal_until_it_is_recorded(workshop):
     assert "The proposal gives a 90% chance to 34 to 36" in seen
     assert "The consensus" not in seen and "The agreed judgment" not in seen
     workshop.lead.submit(button="Record as agreed")
-    assert "The consensus gives a 90% chance to 34 to 36" in workshop.projector().text
+    assert "The agreed judgment gives a 90% chance to 34 to 36" in workshop.projector().text

@@ -49,6 +49,7 @@ class Calibration:
         self.seeds = {seed.question.id: item for seed in seeds if (item := self.item(seed)).answered.any()}
         self.whole = np.ones((1, len(self.seeds)), dtype=bool), np.ones((1, self.size), dtype=bool)
         self._decisions: dict[Weighting, DecisionMaker] = {}
+        self._merits_left_out: dict[Weighting, dict[str, Floats]] = {}
 
     def item(self, history: History[Quantity]) -> CookeItem:
         """Convert one item's answers to quantiles at the common probabilities.
@@ -87,6 +88,20 @@ class Calibration:
 
     def weights(self, item: CookeItem, weighting: Weighting) -> Floats:
         return weights_on(item, self.decision(weighting).merit[0], weighting)
+
+    def merits_left_out(self, weighting: Weighting) -> dict[str, Floats]:
+        """Return, for each calibration item, the merits that the experts earn on all the others."""
+        if weighting not in self._merits_left_out:
+            others = ~np.eye(len(self.seeds), dtype=bool)
+            merits = self.decide(others, self.whole[1].repeat(len(others), 0), weighting).merit
+            self._merits_left_out[weighting] = dict(zip(self.seeds, merits, strict=True))
+        return self._merits_left_out[weighting]
+
+    def weights_earned_elsewhere(self, history: History[Quantity], weighting: Weighting) -> Floats:
+        """Return an item's weights, in which its own known answer has no part."""
+        if (id := history.question.id) not in self.seeds:
+            return self.weights(self.item(history), weighting)
+        return weights_on(self.seeds[id], self.merits_left_out(weighting)[id], weighting)
 
 
 def calibrate(judgments: Judgments, round: int, cutoff: float | None = None) -> Calibration | None:

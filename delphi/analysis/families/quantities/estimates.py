@@ -18,6 +18,7 @@ from delphi.analysis.families.quantities.beliefs import (
     to_natural,
     to_working,
 )
+from delphi.analysis.families.quantities.headline import Headline, of_estimates
 from delphi.analysis.families.quantities.rows import checked_values, quantity_settings
 from delphi.i18n import _
 from delphi.protocol.conditions.evaluation import Sample
@@ -86,6 +87,7 @@ class GroupEstimate(GroupResult):
 class EstimateResult(ItemResult):
     kind: str = "estimate"
     groups: tuple[GroupEstimate, ...] = ()
+    headline: Headline | None = None
     q1: float | None = None
     median: float | None = None
     q3: float | None = None
@@ -193,10 +195,12 @@ class SingleValues(Family[Q, R], Generic[Q, R]):
         if len(values):
             working = to_working(values, question)
             figures |= _quartiles(values, question) | self.particulars(history, values)
+            agreed = None if now.agreed is None else self.own(question, now.agreed)
             figures |= {
+                "headline": of_estimates(history, figures["median"], agreed),
                 "mean": to_natural(working.mean(keepdims=True), question)[0],
                 "sd": values.std(ddof=1) if len(values) > 1 and question.scale == "linear" else None,
-                "agreed": None if now.agreed is None else self.own(question, now.agreed),
+                "agreed": agreed,
                 "histogram": _histogram(question, working),
                 "groups": tuple(
                     GroupEstimate(group=name, n=len(theirs), **_quartiles(theirs, question))

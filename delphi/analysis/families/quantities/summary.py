@@ -1,4 +1,4 @@
-"""Summarises an uncertain quantity: the panel's consensus, compared with the mathematical pools."""
+"""Summarises an uncertain quantity: its headline, the mathematical pools and the panel's consensus."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,16 +17,19 @@ from delphi.analysis.families.quantities.beliefs import (
     exact_curves,
     has_curve,
     panel_quantiles,
+    round_significant,
     to_natural,
     to_working,
     without_curve,
 )
 from delphi.analysis.families.quantities.estimates import EventPools, sides_by_thirds
 from delphi.analysis.families.quantities.expert_curves import curves_of
-from delphi.analysis.families.quantities.item_pools import Interval, Scenario, Variance
+from delphi.analysis.families.quantities.headline import Headline, mostly_misses, weights_of
+from delphi.analysis.families.quantities.item_pools import Interval, Percentiles, Scenario, Variance
 from delphi.analysis.families.quantities.refits import Refit, refits
 from delphi.analysis.families.quantities.rows import gather_beliefs, quantity_settings
 from delphi.formatting import count, numbers
+from delphi.protocol.pooling import Pooling
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.protocol.validation import checked
 from delphi.questions.quantiles import Quantiles
@@ -78,6 +81,7 @@ class WeightedPools(Result):
 class QuantityResult(ItemResult):
     kind: str = "quantity"
     groups: tuple[GroupQuantity, ...] = ()
+    headline: Headline | None = None
     consensus: Consensus | None = None
     pools: dict[str, Interval | None] = {}
     first_pool: Interval | None = None
@@ -93,7 +97,7 @@ class QuantityResult(ItemResult):
     """The pools of the best estimates, if the quantity is the probability of an event."""
     scenarios: LazyTuple[Scenario] = for_coordinator(())
     cooke: dict[str, Interval | None] = for_coordinator({})
-    """Cooke's pools, with global and with item weights. They depend on the known answers."""
+    """Cooke's pools, with global and with item weights. They depend on the other items' known answers."""
     weighted: WeightedPools | None = for_coordinator(None)
     """Hidden from the panel, since beside the equal-weight pools it could reveal a small group's answers."""
     planned: Interval | None = for_coordinator(None)
@@ -114,22 +118,48 @@ class QuantityResult(ItemResult):
         return max(abs(b.p5 - a.p5), abs(b.p50 - a.p50), abs(b.p95 - a.p95)) / (a.p95 - a.p5)
 
     def for_panel(self, *, every_group: bool, may: Comparisons) -> Self:
-        if may.first or not (self.consensus and self.first_pool):
-            return self
-        consensus = self.consensus.model_copy(update={"first_pool_mass": None})
-        return self.model_copy(update={"first_pool": None, "consensus": consensus})
+        changes: dict[str, Any] = {}
+        # Beside the experts' own ranges, a weighted pool would tell whose range has which weight.
+        if (lead := self.headline) and lead.weights not in ("equal", "groups" if every_group else None):
+            changes["headline"] = self._equal_pool(lead.source, is_approximate=True)
+        if self.consensus and self.first_pool and not may.first:
+            consensus = self.consensus.model_copy(update={"first_pool_mass": None})
+            changes |= {"first_pool": None, "consensus": consensus}
+        return self.model_copy(update=changes)
+
+    def _equal_pool(self, name: str, **more: object) -> Headline | None:
+        """Quote this pool under equal weights, or the linear one if it does not exist."""
+        name = name if self.pools.get(name) else "linear"
+        return (pool := self.pools.get(name)) and Headline.quoting(pool, name, **more)
+
+    def with_headline(self, pooling: Pooling) -> Self:
+        """Choose the headline: the agreed judgment, else the protocol's pool, else the linear pool."""
+        headline: Headline | None
+        if self.consensus and self.consensus.agreed:
+            headline = Headline.quoting(self.consensus, "agreed")
+        elif self.planned and pooling.planned:
+            headline = Headline.quoting(self.planned, pooling.planned, weights=weights_of(pooling))
+        elif self.weighted and (linear := self.weighted.pools["linear"]):
+            headline = Headline.quoting(linear, "linear", weights=weights_of(pooling))
+        else:
+            headline = self._equal_pool(pooling.planned or "linear")
+        return self.model_copy(update={"headline": headline})
 
     @property
     def pool_places(self) -> dict[str, str]:
-        """Whether each pool's median is below, inside or above the consensus's 90% range."""
-        if (consensus := self.consensus) is None:
+        """Whether each pool's median is below, inside or above the headline's range.
+
+        Pools that mostly miss the truth are left out.
+        """
+        if self.headline is None:
             return {}
-        slack = 1e-6 * max(abs(consensus.p5), abs(consensus.p95))
-        low, high = consensus.p5 - slack, consensus.p95 + slack
+        own = self.headline.range
+        slack = 1e-6 * max(abs(own.low), abs(own.high))
+        low, high = own.low - slack, own.high + slack
         return {
             name: "below" if pool.p50 < low else "above" if pool.p50 > high else "inside"
             for name, pool in self.pools.items()
-            if pool
+            if pool and not mostly_misses(name)
         }
 
 
@@ -143,7 +173,7 @@ class QuantityCase(Case[Quantity, QuantityResult]):
 def _density(curves: Curves, consensus: Floats, question: Quantity, shown: Ints) -> Density | None:
     own = np.sort(curves.quantile(np.array([0.02, 0.98])), axis=0)
     outlying = round(0.05 * (len(own) - 1))
-    low, high = min(own[outlying, 0], consensus[0]), max(own[-1 - outlying, 1], consensus[-1])
+    low, high = min(own[outlying, 0], consensus[0]), max(own[-1 - outlying, 1], consensus[2])
     each = np.diff(curves.cdf(np.linspace(low, high, _CHART_CELLS + 1)))
     heights = each.mean(axis=0)
     if not (top := heights.max()) > 0:
@@ -179,9 +209,7 @@ def _pools(history: History[Quantity], counted: Bools, curves: Curves) -> dict[s
             f"The logarithmic and Bayesian pools leave out {count(sure, 'expert')} sure of one value."
         )
     if history.now.agreed is not None and not has_curve(history.now.agreed[None], history.question)[0]:
-        notes.append(
-            "The group’s agreed judgment gives no range, so the consensus is the median of each quantile."
-        )
+        notes.append("The group’s agreed judgment gives no range, so the result is the pool.")
     if pooling.weighted and not weighted:
         notes.append("There is no weighted pool, because no one who answered has any weight.")
     elif pooling.planned:
@@ -242,41 +270,45 @@ class Quantities(Family[Quantity, QuantityResult]):
         exact = (
             curves if history.plan.pooling.curves == "exact" else exact_curves(now.answers[counted], question)
         )
-        own = to_natural(exact.quantile(MEDIAN_AND_90), question)
-        agreed = None if now.agreed is None else interval_of(question, now.agreed)
-        consensus = (
-            np.array([agreed.p5, agreed.p50, agreed.p95]) if agreed else panel_quantiles(own, 0.5, question)
-        )
-        low, _, high = working = to_working(consensus, question)
+        at = Percentiles.of(history)
+        own = to_natural(exact.quantile(at.p), question)
+        agreed = None if now.agreed is None else _stated(at, now.agreed)
+        consensus = panel_quantiles(own, 0.5, question) if agreed is None else agreed
+        low, _, high = working = to_working(consensus[:3], question)
         pool_mass = pools.linear_mass(curves, low, high, weights=weights)
 
         first_pool, first_pool_mass = None, None if history.previous else pool_mass
         if history.previous and (first := _first_curves(history, counted)):
-            first_pool = item_pools.natural_interval(
-                pools.linear_quantiles(first[0], MEDIAN_AND_90, weights=first[1]), question
-            )
+            first_pool = at.interval(pools.linear_quantiles(first[0], at.p, weights=first[1]))
             first_pool_mass = pools.linear_mass(first[0], low, high, weights=first[1])
 
         by_median = np.lexsort((own[:, 2], own[:, 0], own[:, 1]))
         result = QuantityResult(
             **common,
-            consensus=Consensus.of(
-                consensus, agreed=bool(agreed), pool_mass=pool_mass, first_pool_mass=first_pool_mass
+            consensus=Consensus(
+                **at.fields(consensus),
+                agreed=agreed is not None,
+                pool_mass=pool_mass,
+                first_pool_mass=first_pool_mass,
             ),
             **_pools(history, counted, curves),
             first_pool=first_pool,
-            event_pools=_event_pools(question, now.answers[counted], own) if question.event else None,
+            event_pools=_event_pools(question, now.answers[counted], own[:, :3]) if question.event else None,
             density=_density(curves, working, question, pools.thin_by_rank(by_median, _CHART_CURVES)),
             intervals=LazyTuple(
-                lambda: tuple(map(Interval.of, own[pools.thin_by_rank(by_median, _CHART_EXPERTS)]))
+                lambda: tuple(
+                    Interval(**at.fields(row)) for row in own[pools.thin_by_rank(by_median, _CHART_EXPERTS)]
+                )
             ),
             groups=tuple(
-                GroupQuantity.of(panel_quantiles(own[members[counted]], 0.5, question), group=name, n=size)
+                GroupQuantity(
+                    **at.fields(panel_quantiles(own[members[counted]], 0.5, question)), group=name, n=size
+                )
                 for name, members in history.by_group().items()
                 if (size := int(members[counted].sum()))
             ),
         )
-        return QuantityCase(history, result, counted, curves)
+        return QuantityCase(history, result.with_headline(history.plan.pooling), counted, curves)
 
     def describe(self, question: Quantity, answer: Floats) -> str:
         p, x = answer[:, ~np.isnan(answer[0])]
@@ -313,8 +345,15 @@ class Quantities(Family[Quantity, QuantityResult]):
         return np.asarray(((a != b) & ~(np.isnan(a) & np.isnan(b))).any(axis=(1, 2)))
 
 
-def interval_of(question: Quantity, answer: Floats) -> Interval | None:
-    """Return one answer's median and 90% interval, or None if it gives no curve."""
-    if not has_curve(answer[None], question)[0]:
+def _stated(at: Percentiles, answer: Floats) -> Floats | None:
+    """Return one answer's percentiles, or None if it gives no curve."""
+    if not has_curve(answer[None], at.question)[0]:
         return None
-    return Interval.of(to_natural(exact_curves(answer[None], question).quantile(MEDIAN_AND_90)[0], question))
+    values = to_natural(exact_curves(answer[None], at.question).quantile(at.p)[0], at.question)
+    return np.array(round_significant(values))
+
+
+def interval_of(question: Quantity, answer: Floats) -> Interval | None:
+    """Return one answer's median and range, or None if it gives no curve."""
+    values = _stated(at := Percentiles(question, question.range_level), answer)
+    return None if values is None else Interval(**at.fields(values))
