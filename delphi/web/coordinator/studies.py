@@ -30,12 +30,13 @@ from delphi.web.paging import Paging
 from delphi.web.security import rate_limit
 from delphi.workflow.accounts.roles import NotAllowed
 from delphi.workflow.core import outbox
-from delphi.workflow.mail import status
+from delphi.workflow.mail import chasing, status
 from delphi.workflow.rounds import progress, steering
 from delphi.workflow.rounds.closing import close_round
 from delphi.workflow.rounds.holds import hold_of
 from delphi.workflow.rounds.invitees import missing_groups, plan_of
 from delphi.workflow.rounds.lifecycle import last_deadline, open_round
+from delphi.workflow.rounds.response import response_curves
 from delphi.workflow.rounds.retries import is_overdue
 from delphi.workflow.studies.studies import protocol_of, rounds_of
 
@@ -50,6 +51,7 @@ def overview(slug: str, error: str | None = None) -> Response:
         study = my_study(db, slug)
         rounds = rounds_of(db, study.id)
         current = progress.current_round(rounds)
+        chased = chasing.round_to_chase(db, study, site.now())
         return study_page(
             db,
             study,
@@ -60,6 +62,9 @@ def overview(slug: str, error: str | None = None) -> Response:
             groups=progress.by_group(db, study, current),
             plan=current and plan_of(db, protocol_of(site, db, study), current),
             missing_groups=missing_groups(db, protocol_of(site, db, study), study.id),
+            curves=response_curves(db, study, protocol_of(site, db, study), site.now(), last=2),
+            chased=chased,
+            reminded=chased and chasing.last_reminded(db, study, chased),
             mail=progress.count_mail(site, db, study),
             last_deadline=current and last_deadline(db, current),
             overdue=current and is_overdue(db, current, site.now()),

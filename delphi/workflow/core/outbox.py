@@ -26,6 +26,8 @@ from delphi.workflow.core import audit
 INVITATION, REMINDER, DEADLINE = "rounds.invitation", "rounds.reminder", "rounds.deadline"
 REWORDED, SUMMARY, THANKS = "rounds.reworded", "rounds.summary", "rounds.thanks"
 EARLIER, RESTORED = "rounds.earlier", "rounds.restored"
+MESSAGE, OWN_REMINDER = "rounds.message", "rounds.own_reminder"
+"""The team's own words, for everyone or for those who have not finished."""
 SECRET_INVITATION = "rounds.secret_invitation"
 """The invitation to a round whose invitees are secret. Its own kind keeps it out of what the team sees."""
 INVITATIONS = (INVITATION, SECRET_INVITATION)

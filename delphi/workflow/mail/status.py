@@ -31,12 +31,20 @@ def describe_delivery(
         lanes = db.exec(
             (mails if seat is None else mails.where(Mail.participant_id == seat)).distinct()
         ).all()
-        if not lanes:
-            return otherwise
-        if problem := mail_problem(site, db):
-            return f"{what} has not been sent. {problem}"
-        if all(lanes) and db.get_one(Study, study_id).paused:
-            return f"{what} waits until the study is resumed."
+        return _on_its_way(site, db, study_id, what, to_panel=all(lanes)) if lanes else otherwise
+
+
+def describe_queued(site: Site, study_id: int, what: str) -> str:
+    """Describe mail to the panel that was just queued, without a sign of whether anyone is left to get it."""
+    with site.db.read() as db:
+        return _on_its_way(site, db, study_id, what, to_panel=True)
+
+
+def _on_its_way(site: Site, db: Session, study_id: int, what: str, *, to_panel: bool) -> str:
+    if problem := mail_problem(site, db):
+        return f"{what} has not been sent. {problem}"
+    if to_panel and db.get_one(Study, study_id).paused:
+        return f"{what} waits until the study is resumed."
     return f"{what} is on its way."
 
 

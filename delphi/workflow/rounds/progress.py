@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, TextIO
@@ -208,11 +208,21 @@ def milestones(db: Session, study: Study, *actions: Action, part: slice | None =
     ]
 
 
-def write_mail_merge(site: Site, study: Study, out: TextIO, *, by: str, now: datetime) -> None:
+def write_mail_merge(
+    site: Site,
+    study: Study,
+    out: TextIO,
+    *,
+    by: str,
+    now: datetime,
+    only: Container[int] | None = None,
+    more: Mapping[str, str] = {},
+) -> None:
     """Write the links for a coordinator who sends the mail. Each also needs the expert's passphrase.
 
     An anonymous study's file has no one's progress, and a link for all whom the server has not mailed one.
     Those who are known not to be invited are marked before the round, and left out while it is under way.
+    `only` names the seats to list in place of that, and `more` has columns that are the same for all.
     """
     with site.db.write() as db:
         trail, protocol = audit.lock_trail(db, study.id), protocol_of(site, db, study)
@@ -223,7 +233,9 @@ def write_mail_merge(site: Site, study: Study, out: TextIO, *, by: str, now: dat
         ended = {row.id for row in panel if row.used_mailed_link} if by_name else mailed_seats(db, study.id)
         uninvited = known_exclusions(db, protocol, round) if round else set()
         trail.record(Action.LINKS_DOWNLOADED, now=now, by=by)
-    if round and round.state != RoundState.SCHEDULED:
+    if only is not None:
+        panel = [row for row in panel if row.id in only]
+    elif round and round.state != RoundState.SCHEDULED:
         panel = [row for row in panel if row.id not in uninvited]
 
     def when(own: datetime | None) -> list[Any]:
@@ -235,7 +247,7 @@ def write_mail_merge(site: Site, study: Study, out: TextIO, *, by: str, now: dat
 
     write_sheet(
         out,
-        ["email", "name", "group", "link", "progress", "round", "closes", "summary_link"],
+        ["email", "name", "group", "link", "progress", "round", "closes", "summary_link", *more],
         (
             [
                 *(as_text(cell or "") for cell in (row.email, row.name, row.group)),
@@ -243,6 +255,7 @@ def write_mail_merge(site: Site, study: Study, out: TextIO, *, by: str, now: dat
                 "Not invited" if row.id in uninvited else _stage(row.finished) if by_name and round else "",
                 *(["", ""] if row.id in uninvited else when(row.closes)),
                 summary,
+                *map(as_text, more.values()),
             ]
             for row in panel
             if row.wants_mail and not row.left and (row.email or row.name)

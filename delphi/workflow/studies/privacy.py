@@ -39,7 +39,7 @@ def is_secret_mail(db: Session, study_id: int, kind: str) -> bool:
 
 def mailed_seats(db: Session, study_id: int, *, only: int | None = None) -> set[int | None]:
     """Find the seats to which the server has sent their link, whether or not they have used it."""
-    with_link = col(Mail.kind).in_(["rounds.invitation", "panel.link", "panel.welcome"])
+    with_link = col(Mail.kind).in_(["rounds.invitation", "rounds.message", "panel.link", "panel.welcome"])
     seats = select(Mail.participant_id).where(
         Mail.study_id == study_id, Mail.state == MailState.SENT, with_link
     )
