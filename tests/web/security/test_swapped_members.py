@@ -322,6 +322,35 @@ def test_a_second_member_of_a_group_does_not_show_whether_the_first_has_answered
     assert differences(*views(script, mailing=True, groups=["Carers", *GROUPS[1:]])) == {}
 
 
+@pytest.mark.databases("sqlite")
+@pytest.mark.parametrize("mailing", [True, False])
+def test_chasing_a_group_of_one_does_not_show_whether_they_have_finished(views, mailing):
+    def script(team):
+        team.installation.open(1)
+        team.answer(0, 2, 3)
+        team.act("Move this person", {"group": "Surgeons"})
+        for person in (2, 3):
+            team.owner.open(f"/studies/knee/panel/{team.ids[person]}")
+            team.owner.submit({"group": "Surgeons"}, button="Move this person")
+        if mailing:
+            team.mail_server.refusals[address(1)] = "550 5.1.1 No such user"
+        team.owner.open("/studies/knee/mail/")
+        message = {"to": "unfinished", "group": "=Nurses", "subject": "Soon", "text": "Please."}
+        team.seen["preview"] = alike(team.owner.submit(message, button="Preview").html)
+        assert "1 person in Nurses" in team.owner.page.text
+        team.owner.submit(button="Send the message" if mailing else "Download")
+        team.seen["reply"] = alike(team.owner.response.text)
+        if mailing:
+            team.installation.go(timedelta(hours=1))
+            team.owner.open("/studies/knee/")
+            team.seen["reminder"] = alike(team.owner.submit(button="Remind now").html)
+        team.installation.go(timedelta(days=2))
+        pages = ("", "panel", "trail", "mail/")
+        team.look(team.owner, *(f"/studies/knee/{page}" for page in pages), follow=False)
+
+    assert differences(*views(script, mailing=mailing)) == {}
+
+
 def test_the_team_of_a_confidential_study_sees_the_swap(views):
     def script(team):
         team.installation.open(1)
