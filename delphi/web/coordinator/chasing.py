@@ -46,9 +46,10 @@ def _typed_words() -> MailText:
 
 
 def _chosen_recipients() -> Recipients:
+    given = request.form or request.args
     # The group comes after a mark, so that “no group” differs from “all groups”.
-    group = request.values.get("group", "")
-    to: chasing.To = "unfinished" if request.values.get("to") == "unfinished" else "everyone"
+    group = given.get("group", "")
+    to: chasing.To = "unfinished" if given.get("to") == "unfinished" else "everyone"
     return Recipients(to, group[1:] if group else None)
 
 
