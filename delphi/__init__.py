@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from delphi.analysis.priors.simulations import draws, propagate
     from delphi.analysis.priors.trial_data import Arms, Count, Estimate
     from delphi.analysis.priors.updates import update
+    from delphi.analysis.themes.suggestions import suggest_themes
     from delphi.errors import Refused
     from delphi.files.excalibur import read_excalibur
     from delphi.files.judgments import read_judgments
@@ -37,6 +38,7 @@ __all__ = [
     "read_excalibur",
     "read_judgments",
     "score",
+    "suggest_themes",
     "update",
 ]
 
@@ -56,6 +58,7 @@ _MODULES = {
     "monitor": "delphi.analysis.priors.monitoring",
     "prior": "delphi.analysis.priors.prior",
     "update": "delphi.analysis.priors.updates",
+    "suggest_themes": "delphi.analysis.themes.suggestions",
     "read_excalibur": "delphi.files.excalibur",
     "read_judgments": "delphi.files.judgments",
 }

@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 
 from delphi.analysis.audience.filtering import Audience, seen_by
-from delphi.analysis.audience.reasons import Reason, Side, sides
+from delphi.analysis.audience.reasons import Reason, Side, sides, sides_of_experts
 from delphi.analysis.base.judgments import History, Judgments
 from delphi.analysis.base.masking import NameMask
 from delphi.analysis.base.results import Flag, ItemResult, RoundResult
@@ -18,6 +18,7 @@ from delphi.analysis.families.ratings import Contrast, RatingResult
 from delphi.analysis.flags import severity
 from delphi.analysis.rounds.movement import Move, Step, moves, steps
 from delphi.analysis.rounds.summary import Analysis
+from delphi.analysis.themes.digest import Digest, SharedCodes, digest_of
 from delphi.protocol.appearance import Appearance
 from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.criteria import cell_text
@@ -61,6 +62,7 @@ class RoundComments:
     result: ItemResult
     moves: list[Move]
     sides: list[Side]
+    digest: Digest | None = None
 
 
 def _idea_number(question: BaseItem) -> str | None:
@@ -259,6 +261,8 @@ class Report:
     """What meetings made of quantities, by item and round."""
     decisions: Mapping[str, Decision] = field(default_factory=dict)
     """The committee's decisions that stood after the last round, by item. None changes a verdict."""
+    codes: Mapping[tuple[str, int], SharedCodes] = field(default_factory=dict)
+    """The coding that the team has released, by question and round. It is the same for both audiences."""
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -481,12 +485,24 @@ class Report:
     def history(self, result: ItemResult) -> History[Question]:
         return self.judgments.history(result.question_id, result.round)
 
+    def _shares_words(self, result: ItemResult) -> bool:
+        unshared = self.audience == "panel" and not self.feedback.reasons and result.kind != "text"
+        return not (result.kind == "withheld" or unshared)
+
+    def digest(self, result: ItemResult) -> Digest | None:
+        """Return the themes of an item's comments, if they were coded and released."""
+        codes = self.codes.get((result.question_id, result.round))
+        return (
+            digest_of(codes, sides_of_experts(self.history(result)))
+            if codes and self._shares_words(result)
+            else None
+        )
+
     def reasons(
         self, result: ItemResult, most: int | None, without: frozenset[str] = frozenset()
     ) -> list[Side]:
         """Return up to `most` reasons for each side of an item, with names masked."""
-        unshared = self.audience == "panel" and not self.feedback.reasons and result.kind != "text"
-        if result.kind == "withheld" or unshared:
+        if not self._shares_words(result):
             return []
 
         def shown(reason: Reason) -> Reason:
@@ -505,7 +521,10 @@ class Report:
             moved = moves(self.history(result), most=most) if self.audience == "coordinator" else []
             moved = [replace(move, reason=self.mask(move.reason)) for move in moved]
             per_side = most and (3 * most if entry.question.is_prose else max(most // 3, 1))
-            reasons = self.reasons(result, per_side, without=frozenset(move.expert for move in moved))
-            if moved or reasons:
-                found.append(RoundComments(result, moved, reasons))
+            digest, without = self.digest(result), frozenset(move.expert for move in moved)
+            if digest and most and self.audience == "panel":  # An item's own page still has every reason.
+                without = digest.covered
+            reasons = self.reasons(result, per_side, without=without)
+            if moved or reasons or digest:
+                found.append(RoundComments(result, moved, reasons, digest))
         return found

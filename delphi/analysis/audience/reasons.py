@@ -13,6 +13,7 @@ from delphi.i18n import _
 from delphi.protocol.rules.bands import as_judged
 from delphi.questions.base import Question
 from delphi.questions.off_scale import WithOffScale
+from delphi.stats import Bools
 
 ERASED_WORDS = "[erased]"
 """What is stored in place of an erased person's written answer or idea."""
@@ -36,6 +37,33 @@ class Side:
     total: int
 
 
+def _off_scale_label(question: Question) -> str:
+    return question.off_scale if isinstance(question, WithOffScale) else ""
+
+
+def _headings(history: History[Question]) -> dict[str, Bools]:
+    now, question = history.now, history.question
+    family = FAMILIES[question.family]
+    headings = family.sides(as_judged(question, history.rule), family.positions(question, now.answers))
+    if now.off_scale is not None:
+        headings = {heading: members & ~now.off_scale for heading, members in headings.items()}
+        headings[f"“{_off_scale_label(question)}”"] = now.off_scale
+    return headings
+
+
+def sides_of_experts(history: History[Question]) -> dict[str, str]:
+    """Return each expert's side in the last round, by pseudonym and in the order of the sides."""
+    now, names = history.now, history.roster.experts
+    sides = {
+        name: heading
+        for heading, members in _headings(history).items()
+        for name in names[now.experts[members]]
+    }
+    for comment in now.comments:
+        sides.setdefault(names[comment.expert], _("Left this question blank"))
+    return sides
+
+
 def sides(
     history: History[Question], audience: Audience, *, most: int | None = None, without: Collection[str] = ()
 ) -> list[Side]:
@@ -53,11 +81,7 @@ def sides(
     if not shown.any():
         return _comments(history, named, most, without)
 
-    headings = family.sides(as_judged(question, history.rule), family.positions(question, now.answers))
-    label = question.off_scale if isinstance(question, WithOffScale) else ""
-    if (off_scale := now.off_scale) is not None:
-        headings = {heading: members & ~off_scale for heading, members in headings.items()}
-        headings[f"“{label}”"] = off_scale
+    headings, label, off_scale = _headings(history), _off_scale_label(question), now.off_scale
 
     def reason(k: int) -> Reason:
         if not named:

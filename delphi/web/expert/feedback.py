@@ -15,6 +15,7 @@ from delphi.analysis.families.quantities.estimates import EstimateResult
 from delphi.analysis.families.quantities.summary import Density, QuantityResult
 from delphi.analysis.families.ratings import RatingResult
 from delphi.analysis.families.registry import FAMILIES
+from delphi.analysis.themes.digest import Digest
 from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.rules.bands import as_judged
@@ -44,6 +45,12 @@ class Feedback:
     """The wording that the panel answered, where the item's meaning has changed since."""
     includes_own: bool = True
     """In real time, whether the figures hold the expert's present answer."""
+    digest: Digest | None = None
+    """The themes of the reasons, if they were coded. `sides` then has only the other reasons."""
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.sides or self.digest)
 
     @property
     def reasons(self) -> int:
@@ -156,9 +163,13 @@ def feedback(site: Site, report: Report, seat: Seat, item: str, *, in_grid: bool
             as_judged(question, entry.rule), result, own, plan, group, in_grid=in_grid, notes=notes
         )
 
-    sides = []
+    sides, digest = [], None
     if plan.reasons:
-        sides = site.rendered(report, ("reasons", item), lambda: report.reasons(result, REASONS_A_SIDE))
+        digest = site.rendered(report, ("digest", item), lambda: report.digest(result))
+        coded = digest.covered if digest else frozenset()
+        sides = site.rendered(
+            report, ("reasons", item), lambda: report.reasons(result, REASONS_A_SIDE, coded)
+        )
     if sides and len(mine) and not now.private[mine[0]]:
         sides = _without_own_reason(
             sides, report.mask((now.answers if question.is_prose else now.reasons)[mine[0]])
@@ -180,6 +191,7 @@ def feedback(site: Site, report: Report, seat: Seat, item: str, *, in_grid: bool
         sides,
         result.density if isinstance(result, QuantityResult) and not reworded else None,
         reworded,
+        digest=digest,
     )
 
 
@@ -197,7 +209,7 @@ def item_reasons(
         if (seen := known[question.id] if question.id in known else feedback(site, report, seat, question.id))
     ]
     last = max((seen.round for *_, seen in found), default=0)
-    return [each for each in found if each[2].round == last and each[2].sides]
+    return [each for each in found if each[2].round == last and each[2].has_words]
 
 
 def real_time_feedback(

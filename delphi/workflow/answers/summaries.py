@@ -22,6 +22,7 @@ from delphi.reports.report import Report, RoundRecord
 from delphi.reports.summary_pages import SummaryPages
 from delphi.store.models.meetings import Agreement, Meeting
 from delphi.store.models.studies import AuditEntry, FlagAnswer, Round, Study, Summary
+from delphi.workflow.answers.coding_log import released_codes
 from delphi.workflow.answers.judgments import agreements_on, closed_rounds, judgments_table, protocol_in_round
 from delphi.workflow.answers.rated_wording import protocol_as_rated
 from delphi.workflow.core import audit
@@ -117,12 +118,14 @@ def results_of(site: Site, db: Session, study: Study | StudyKey, round: int, aud
         redactions = redactions_of(db, study.id) if audience == "panel" else {}
         summaries = {each.number: db.get_one(Summary, each.id) for each in rounds}
         answers = select(FlagAnswer, Round.number).join(Round).where(Round.study_id == study.id)
+        mask = name_mask(site, db, study.id)
         return Report(
             title=protocol.title,
             audience=audience,
             judgments=_judgments(site, db, protocol, rounds, redactions).under(analysis.rulebooks),
             full_analysis=analysis,
-            mask=name_mask(site, db, study.id),
+            mask=mask,
+            codes=released_codes(site, db, study, lambda: _judgments(site, db, protocol, rounds, {}), mask),
             aliases=aliases_of(db, study.id),
             records={
                 each.number: RoundRecord(each.opens, each.closes, summary.invited, summary.commitment)

@@ -80,6 +80,8 @@ class Site:
         self.analyses = Cache(12)
         self.reports = Cache(12)
         self.decided_reports = Cache(4)
+        self.codings = Cache(12)
+        self.suggesters = Cache(6)
         self.meeting_parts = Cache(500)
         self.rendered = Derivatives().get
         self.study_attempts: dict[int, StudyAttempts] = {}

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from sqlmodel import Session, col, select
 
 from delphi.protocol.actions import Action
+from delphi.store.models.coding import CodingStep
 from delphi.store.models.covering_notes import CoveringNote
 from delphi.store.models.decisions import DecisionReason
 from delphi.store.models.meetings import Agreement, ListStep, Meeting, Minute
@@ -14,6 +15,7 @@ from delphi.store.models.messages import Clarification
 from delphi.store.models.redactions import Redaction
 from delphi.store.models.studies import FlagAnswer, Round
 from delphi.store.models.team_texts import ItemComment, TeamMail
+from delphi.workflow.answers.coding_log import step_digest
 from delphi.workflow.answers.summaries import flag_answer_digest
 from delphi.workflow.core import audit
 from delphi.workflow.meetings.transactions import AUDITED_ROWS, row_digest
@@ -49,7 +51,9 @@ OUTCOMES = AuditedText(
 )
 REASONS = AuditedText("reason for a decision", None, DecisionReason, DecisionReason, audit.reason_digest)
 """The reasons for decisions. Any audit entry can have one, so this kind has no action of its own."""
+CODING = AuditedText("step in the coding", Action.CODING_STEP, CodingStep, CodingStep, step_digest, ())
 KINDS = (
+    CODING,
     REASONS,
     REDACTIONS,
     IDEAS,

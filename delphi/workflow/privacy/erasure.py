@@ -38,6 +38,7 @@ from delphi.workflow.core.site import Site
 from delphi.workflow.panel.admissions import contact_of, sync_stored_groups
 from delphi.workflow.panel.seat_replacement import former_seats
 from delphi.workflow.privacy import erasure_log
+from delphi.workflow.privacy.coded_words import erase_from_coding
 from delphi.workflow.privacy.digests import OUTCOMES, REASONS
 from delphi.workflow.privacy.erased_answers import (
     Change,
@@ -113,6 +114,7 @@ def erase_person(
                     return left
             return name_change(row, question, unname)
 
+        coded = list(erase_from_coding(site, db, study, [] if keep_words else seats, unname))
         saves = change_saves(db, study.id, search.saves, search.entry, change)
         profiles = [pair for id in seats for pair in erase_from_profiles(db, study.id, id, unname)]
         deleted = {
@@ -128,7 +130,7 @@ def erase_person(
         seal_names(site, db, study.id, [contact.name])
         db.delete(contact)
         seat.link_salt, seat.passphrase_hash, seat.language, seat.left = secrets.token_hex(8), None, "", True
-        reworded = reword_mentions(site, db, study.id, seats, unname)
+        reworded = coded + reword_mentions(site, db, study.id, seats, unname)
         changes = {"saves": saves, "reworded": reworded, "profiles": profiles}
         unlinked = sorted(closed.values()) if protocol.privacy == "anonymous" and not keep_words else []
         redactions = deleted.get(table(Redaction).name, 0)

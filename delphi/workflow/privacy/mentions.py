@@ -70,7 +70,7 @@ def without_any_name(site: Site, db: Session, study_id: int) -> NameRemover:
     )
 
 
-def _changed(row: Any, digest: Callable[[Any], str], words: dict[str, Any]) -> Iterator[list[str]]:
+def reword_row(row: Any, digest: Callable[[Any], str], words: dict[str, Any]) -> Iterator[list[str]]:
     """Reword a row, and yield its digests before and after.
 
     The salt is replaced, or the old digest could confirm a guess at the erased words.
@@ -115,7 +115,7 @@ def _ideas(
         results = {number: left(step, number, text) for number, text in step.results.items()}
         if step.id in own or results != step.results:
             db.get_one(Meeting, step.meeting_id).beat += 1
-            yield from _changed(step, IDEAS.digest, {"results": results, "salt": ""})
+            yield from reword_row(step, IDEAS.digest, {"results": results, "salt": ""})
 
 
 def reword_mentions(
@@ -125,13 +125,15 @@ def reword_mentions(
     reworded = list(_ideas(site, db, study_id, seats, unname))
     for kind in KINDS:
         for row in kind.rows(db, study_id) if kind.words else ():
-            reworded += _changed(row, kind.digest, {name: unname(getattr(row, name)) for name in kind.words})
+            reworded += reword_row(
+                row, kind.digest, {name: unname(getattr(row, name)) for name in kind.words}
+            )
     for entry in db.exec(select(RecordEntry).where(RecordEntry.study_id == study_id)).all():
         said = Statement.model_validate_json(entry.statement)
         words = {"text": unname(said.text), "authoriser": unname(said.authoriser)}
         if (left := said.model_copy(update=words)) != said:
             statement = left.model_copy(update={"salt": secrets.token_hex(8)}).model_dump_json()
-            reworded += _changed(entry, lambda row: audit.digest(row.statement), {"statement": statement})
+            reworded += reword_row(entry, lambda row: audit.digest(row.statement), {"statement": statement})
 
     messages = db.exec(select(Message).where(Message.study_id == study_id)).all()
     for each in (*messages, *db.exec(select(Idea).join(Meeting).where(Meeting.study_id == study_id))):

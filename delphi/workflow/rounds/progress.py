@@ -179,8 +179,15 @@ def count_mail(site: Site, db: Session, study: Study) -> MailCounts:
 
 
 def _shown_entries(study: Study) -> tuple[Any, ...]:
-    """Select the entries that the team may see. The times of experts' own could tell who gave an answer."""
-    return AuditEntry.trail_id == study.id, AuditEntry.actor != audit.EXPERT
+    """Select the entries that the team sees.
+
+    The times of experts' own could tell who gave an answer, and single codes would drown all the rest.
+    """
+    return (
+        AuditEntry.trail_id == study.id,
+        AuditEntry.actor != audit.EXPERT,
+        AuditEntry.action != Action.CODING_STEP,
+    )
 
 
 def count_milestones(db: Session, study: Study) -> int:

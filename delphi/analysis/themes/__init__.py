@@ -1,0 +1,1 @@
+"""Coding experts' words into themes: points, suggestions, counts, agreement and the panel's digest."""

@@ -1,0 +1,1 @@
+"""Coding comments, written answers and nominal groups' ideas into themes."""
