@@ -13,6 +13,9 @@ from werkzeug.urls import iri_to_uri
 
 from delphi.errors import Refused
 
+PLAIN_SMTP = "smtp+plain"
+"""The scheme of a mail relay that is used without TLS, and therefore without a password."""
+
 
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
@@ -46,6 +49,11 @@ class Settings(BaseSettings):
     smtp_oauth_scope: str | None = None
     mail_from: str | None = None
     mail_per_minute: int = Field(default=25, ge=1)
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: str | None = Field(default=None, repr=False)
+    oidc_name: str = "your institution"
+    passwords: bool = True
     trusted_proxies: int = Field(default=0, ge=0)
     erasure_log: Path | None = None
 
@@ -60,13 +68,16 @@ class Settings(BaseSettings):
     @classmethod
     def _mail_server(cls, url: str | None) -> str | None:
         example = "smtp://user:password@host:587, with @ : / # ? in the password as %40 %3A %2F %23 %3F"
-        return _checked_url(url, ("smtp", "smtps"), example)
+        url = _checked_url(url, ("smtp", "smtps", PLAIN_SMTP), example)
+        if url and urlsplit(url).scheme == PLAIN_SMTP and urlsplit(url).username is not None:
+            raise ValueError(f"{PLAIN_SMTP} is not encrypted, so it takes no user name or password")
+        return url
 
-    @field_validator("smtp_oauth_token_url")
+    @field_validator("smtp_oauth_token_url", "oidc_issuer")
     @classmethod
     def _token_server(cls, url: str | None) -> str | None:
         schemes = ("https", "http") if url and is_loopback(url) else ("https",)
-        return _checked_url(url, schemes, "https://oauth2.googleapis.com/token")
+        return _checked_url(url, schemes, "https://login.example.org/path")
 
     @model_validator(mode="after")
     def _whole_oauth(self) -> Self:
@@ -81,12 +92,24 @@ class Settings(BaseSettings):
             raise ValueError(f"DELPHI_SMTP_URL: with OAuth it names the mailbox, like {example}")
         return self
 
+    @model_validator(mode="after")
+    def _whole_provider(self) -> Self:
+        needed = [f"oidc_{part}" for part in ("issuer", "client_id", "client_secret")]
+        missing = [f"DELPHI_{name.upper()}" for name in needed if not getattr(self, name)]
+        if missing and (len(missing) < len(needed) or not self.passwords):
+            raise ValueError(f"Signing in through a provider also needs {' and '.join(missing)}")
+        return self
+
     @field_validator("mail_from")
     @classmethod
     def _sender(cls, sender: str | None) -> str | None:
         if sender and ("@" not in (address := parseaddr(sender)[1]) or not address.isascii()):
             raise ValueError("write it like study@example.org or Knee study <study@example.org>")
         return sender
+
+    @property
+    def oidc_metadata_url(self) -> str:
+        return f"{(self.oidc_issuer or '').rstrip('/')}/.well-known/openid-configuration"
 
     @classmethod
     def load(cls, **given: Any) -> Self:

@@ -20,7 +20,7 @@ from delphi.mail.failures import (
     classify_refusal,
     redact_reply,
 )
-from delphi.settings import Settings, is_loopback
+from delphi.settings import PLAIN_SMTP, Settings, is_loopback
 
 Send = Callable[[str, str, bytes], None]
 
@@ -123,7 +123,9 @@ def _open(settings: Settings, stack: ExitStack) -> smtplib.SMTP:
     if parts.scheme == "smtps":
         server = smtplib.SMTP_SSL(host, parts.port or 465, timeout=TIMEOUT, context=_tls(verified=not local))
     else:
-        server = smtplib.SMTP(host, parts.port or (25 if local else 587), timeout=TIMEOUT)
+        server = smtplib.SMTP(
+            host, parts.port or (25 if local or parts.scheme == PLAIN_SMTP else 587), timeout=TIMEOUT
+        )
     stack.callback(server.close)
     server.ehlo_or_helo_if_needed()
     if parts.scheme == "smtp" and (not local or server.has_extn("starttls")):
@@ -146,7 +148,7 @@ def _hang_up_on_stopping(sock: socket.socket, stopping: Callable[[], bool], clos
 
 @contextmanager
 def smtp_connection(settings: Settings, stopping: Callable[[], bool] = lambda: False) -> Iterator[Send]:
-    """Yield `send(sender, recipient, message)`. TLS is required and verified except on loopback.
+    """Yield `send(sender, recipient, message)`. TLS is verified, except on loopback or a plain relay.
 
     After a `MailNotAccepted` that is not the address's fault, the connection is of no further use.
     """

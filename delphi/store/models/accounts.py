@@ -1,4 +1,4 @@
-"""Ways into a coordinator's account: invitations, and tokens for programs.
+"""Ways into a coordinator's account: invitations, providers’ accounts and tokens for programs.
 
 Forms and the audit trail name these rows by id, so the id of a deleted one is never given out again.
 """
@@ -32,6 +32,15 @@ class ApiToken(SQLModel, table=True):
     read_only: bool
     created: date
     last_used: date | None = None
+
+
+class ProviderAccount(SQLModel, table=True):
+    """An account at an OpenID Connect provider, which signs a coordinator in."""
+
+    issuer: str = Field(primary_key=True)
+    subject: str = Field(primary_key=True)
+    coordinator_id: int = Field(foreign_key="coordinator.id", index=True)
+    salt: str
 
 
 class BrowserSession(SQLModel, table=True):

@@ -24,7 +24,7 @@ from delphi.workflow.studies.studies import protocol_of, rounds_of
 
 View = Callable[..., Response]
 
-_PUBLIC_BLUEPRINTS = ("signing_in", "mailed_links", "demo")
+_PUBLIC_BLUEPRINTS = ("signing_in", "mailed_links", "provider", "demo")
 _FORM = LocalProxy(lambda: request.form)
 """The posted form, read only if a page uses it, since a request may have been refused for its size."""
 
@@ -93,7 +93,7 @@ def coordinator_page(template: str, /, error: object = None, **context: Any) -> 
 
     Its `may_edit` and `is_owner` are about the study that `my_study` last returned.
     """
-    role = g.get("role", "")
+    role, settings = g.get("role", ""), current_site().settings
     context = {"status": 422 if error else 200, "form": _FORM} | context
     context.setdefault("appearance", getattr(context.get("protocol"), "appearance", None))
     return page(
@@ -102,6 +102,8 @@ def coordinator_page(template: str, /, error: object = None, **context: Any) -> 
         may_edit=role_includes(role, "editor"),
         is_owner=role_includes(role, "owner"),
         user=current_user.coordinator if current_user.is_authenticated else None,
+        provider=settings.oidc_name if settings.oidc_issuer else None,
+        has_passwords=settings.passwords,
         tour=current_app.extensions["tour"],
         messages=get_flashed_messages(),
         url_for=url_for,

@@ -60,8 +60,10 @@ def hand_back() -> Response:
         advice = "This form came from another site, so it was not accepted."
         return page("problem.html", heading="Nothing was done", advice=advice, status=400)
     if request.endpoint == "signing_in.sign_in":
-        error = "This page had been open for too long. Enter your password again."
-        return coordinator_page("accounts/sign-in", held=HeldForm.carried(), error=error, status=400)
+        if (held := HeldForm.carried()) and current_user.is_authenticated:  # They signed in in another tab.
+            return coordinator_page("accounts/send-again", held=held)
+        error = "This page had been open for too long. Sign in again."
+        return coordinator_page("accounts/sign-in", held=held, error=error, status=400)
     if current_user.is_authenticated:
         return coordinator_page("accounts/send-again", held=HeldForm.of_request(), status=400)
     if request.endpoint == "signing_in.sign_out":

@@ -8,6 +8,7 @@ from delphi.store.models.studies import MailPause
 from delphi.web.coordinator.access import coordinator_page, require_sign_in
 from delphi.web.coordinator.builder.start import starting_points
 from delphi.web.pages import current_site
+from delphi.workflow.accounts.coordinators import is_first_coordinator
 from delphi.workflow.drafts.editing import drafts_of
 from delphi.workflow.importing.uploads import IMPORTED, uploads_of
 from delphi.workflow.rounds.overview import listed_studies
@@ -22,7 +23,7 @@ def index() -> Response:
     with site.db.read() as db:
         listed, drafts = listed_studies(site, db, coordinator), drafts_of(db, coordinator)
         uploads = [each for each in uploads_of(db, coordinator, site.now()) if each.state != IMPORTED]
-        mail_pause = db.get(MailPause, 1)
+        mail_pause, is_first = db.get(MailPause, 1), is_first_coordinator(db, coordinator)
     return coordinator_page(
         "home",
         studies=[each for each in listed if not each.protocol.pilot],
@@ -30,5 +31,6 @@ def index() -> Response:
         drafts=drafts,
         uploads=uploads,
         mail_pause=mail_pause,
+        is_first=is_first,
         **starting_points(),
     )

@@ -9,7 +9,7 @@ from sqlmodel import Session, func, select
 from delphi.errors import Refused
 from delphi.files.lists.panel import read_address
 from delphi.protocol.actions import Action
-from delphi.store.models.accounts import ApiToken
+from delphi.store.models.accounts import ApiToken, ProviderAccount
 from delphi.store.models.studies import Coordinator, Membership, Study
 from delphi.workflow.core import audit, revocations
 from delphi.workflow.core.passwords import hash_password, verify_password
@@ -112,14 +112,15 @@ def change_password(
 def recover_account(
     site: Site, find: Callable[[Session], Coordinator], password: str, *, by: str, now: datetime
 ) -> Coordinator:
-    """Set a password without the old one. All sessions and API tokens end, in case an intruder holds one."""
+    """Set a password without the old one. Every other way in ends, in case an intruder holds one."""
     password_hash = _password_hash(password)
     with site.db.write() as db:
         trail, coordinator = audit.lock_trail(db, audit.INSTALLATION), find(db)
         trail.record(Action.PASSWORD_SET, now=now, by=by, coordinator=coordinator.id)
         _replace_password(db, coordinator, password_hash, now)
-        tokens = select(ApiToken).where(ApiToken.coordinator_id == coordinator.id)
-        revocations.withdraw(db, db.exec(tokens).all(), now=now)
+        tokens = select(ApiToken).filter_by(coordinator_id=coordinator.id)
+        connected = select(ProviderAccount).filter_by(coordinator_id=coordinator.id)
+        revocations.withdraw(db, [*db.exec(tokens), *db.exec(connected)], now=now)
     return coordinator
 
 

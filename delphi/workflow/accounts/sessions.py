@@ -14,8 +14,9 @@ _KEPT = timedelta(days=365)
 
 
 def _token(site: Site, key: str, coordinator: Coordinator) -> str:
-    """Make a session's token. It depends on the password's hash, so a new password ends every session."""
-    return f"{key}.{site.links.token('sign-in', coordinator.id, coordinator.password_hash)}"
+    """Make a session's token. A new password ends every session, and so does switching passwords off."""
+    purpose = "sign-in" if site.settings.passwords else "provider sign-in"
+    return f"{key}.{site.links.token(purpose, coordinator.id, coordinator.password_hash)}"
 
 
 def open_session(site: Site, coordinator: Coordinator, *, now: datetime) -> str:

@@ -4,6 +4,7 @@ from sqlmodel import Session, col, select
 
 from delphi.settings import is_loopback
 from delphi.store.models.studies import Mail, MailPause, MailState
+from delphi.workflow.core.mail_settings import mail_settings
 from delphi.workflow.core.site import Site
 
 _FEWEST_FAILED = 3
@@ -12,9 +13,11 @@ _FEWEST_FAILED = 3
 
 def mail_config_problem(site: Site) -> str | None:
     """Say which setting keeps mail from being sent, if any does."""
-    url = site.settings.smtp_url
+    url = mail_settings(site).smtp_url
     if not url:
-        return "No mail server is set (DELPHI_SMTP_URL), so mail waits in the outbox."
+        return (
+            "No mail server is set, so mail waits in the outbox. The server’s administrator can set one up."
+        )
     if is_loopback(site.base_url) and not is_loopback(url):
         return f"Mail waits, because links to {site.base_url} work on this machine only. Set DELPHI_BASE_URL."
     return None
@@ -30,7 +33,7 @@ def mail_problem(site: Site, db: Session) -> str | None:
 
 def is_mail_failing(site: Site, db: Session) -> bool:
     """Say whether mail is paused, or the latest mails all failed, even if their addresses were blamed."""
-    if not site.settings.smtp_url:
+    if not mail_settings(site).smtp_url:
         return False
     if db.get(MailPause, 1):
         return True

@@ -13,7 +13,7 @@ from typing import Literal
 from sqlmodel import Session, col, select
 
 from delphi.protocol.actions import Action
-from delphi.store.models.accounts import ApiToken, Invitation
+from delphi.store.models.accounts import ApiToken, Invitation, ProviderAccount
 from delphi.store.models.studies import AuditEntry
 from delphi.workflow.core import audit
 
@@ -32,9 +32,12 @@ Grant = Literal[
     "password",
     "token",
     "invitation",
+    "provider",
     "role",
     "credit",
 ]
+Key = ApiToken | Invitation | ProviderAccount
+"""A row that lets someone into an account or a team."""
 Line = tuple[datetime, str, str]
 """A line of the erasure log: a time, a kind and a mark."""
 
@@ -44,12 +47,14 @@ def mark(grant: Grant, *of: object) -> str:
     return audit.digest(grant, *of)[:32]
 
 
-def secret_mark(row: ApiToken | Invitation) -> str:
-    return mark("token", row.digest) if isinstance(row, ApiToken) else mark("invitation", row.salt)
+def secret_mark(row: Key) -> str:
+    if isinstance(row, ApiToken):
+        return mark("token", row.digest)
+    return mark("invitation" if isinstance(row, Invitation) else "provider", row.salt)
 
 
-def withdraw(db: Session, rows: Sequence[ApiToken | Invitation], *, now: datetime) -> None:
-    """Delete these tokens or invitations, and record that they were revoked."""
+def withdraw(db: Session, rows: Sequence[Key], *, now: datetime) -> None:
+    """Delete these keys, and record that they were revoked."""
     record_revocations(db, map(secret_mark, rows), now=now)
     for row in rows:
         db.delete(row)

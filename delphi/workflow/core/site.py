@@ -88,6 +88,8 @@ class Site:
         self.feedback_checks: dict[int, FeedbackCheck] = {}
         """The latest check of each real-time round, by the round's id."""
         self.erasure_log_state = ErasureLogState()
+        self.mail_settings: tuple[float, Settings] | None = None
+        """The mail settings that were last read, and the `time.monotonic()` until which they hold."""
         self.next_health_probe = 0.0
         """The earliest `time.monotonic()` at which `/healthz` tries another write."""
         folder = settings.data_dir

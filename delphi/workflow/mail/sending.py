@@ -17,12 +17,13 @@ from delphi.mail.compose import Address, compose
 from delphi.mail.failures import MailNotAccepted, MailServerError, SignInRefused
 from delphi.mail.smtp import Send, smtp_connection
 from delphi.protocol.actions import Action
-from delphi.settings import is_loopback
+from delphi.settings import Settings, is_loopback
 from delphi.store.connections.database import table
 from delphi.store.connections.failures import OUTAGE
 from delphi.store.models.studies import Mail, MailPause, MailState
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.mail_problems import mail_config_problem
+from delphi.workflow.core.mail_settings import mail_settings
 from delphi.workflow.core.site import Site
 from delphi.workflow.mail.letters import OutgoingMail, letter_for
 from delphi.workflow.mail.queue import has_waiting_mail, next_mails
@@ -47,10 +48,10 @@ _MARK_SENT = update(_mail).where(_mail.c.id == bindparam("mail"))
 _MARK = _MARK_SENT.where(_mail.c.state == MailState.WAITING)  # an erasure may have dropped it meanwhile
 
 
-def _sender(site: Site) -> Address:
-    if site.settings.mail_from:
-        return Address(*parseaddr(site.settings.mail_from))
-    user = unquote(urlsplit(site.settings.smtp_url or "").username or "")
+def sender_of(site: Site, settings: Settings) -> Address:
+    if settings.mail_from:
+        return Address(*parseaddr(settings.mail_from))
+    user = unquote(urlsplit(settings.smtp_url or "").username or "")
     host = "localhost" if is_loopback(site.base_url) else urlsplit(site.base_url).hostname
     return Address("Delphi study", user if "@" in user and user.isascii() else f"delphi@{host}")
 
@@ -61,14 +62,15 @@ def _retry_after(attempts: int) -> timedelta:
 
 def send_due_mail(site: Site, *, stopping: Callable[[], bool] = lambda: False) -> None:
     """Send what is due. Each mail is marked once the server has it, so a crash repeats at most one."""
-    if mail_config_problem(site):
-        return
     with site.db.read() as db:
         if not has_waiting_mail(db):
             return
+    mail_settings(site, fresh=True)
+    if mail_config_problem(site):
+        return
     with site.db.sole("mail") as turn:
         if turn:
-            run = _Run(site, turn, stopping, _sender(site))
+            run = _Run(site, turn, stopping)
             while not stopping() and (batch := _next_batch(site)):
                 if not run.send_batch(batch):
                     break
@@ -80,7 +82,7 @@ def _next_batch(site: Site) -> list[Mail]:
         # A pause that ends later than any could was set by a clock that ran fast.
         if (pause := db.get(MailPause, 1)) and now < pause.until <= now + _PAUSES_AFTER_REFUSAL[-1]:
             return []
-        return next_mails(db, now, per_minute=site.settings.mail_per_minute)
+        return next_mails(db, now, per_minute=mail_settings(site).mail_per_minute)
 
 
 @dataclass
@@ -90,7 +92,6 @@ class _Run:
     site: Site
     confirm_turn: Callable[[], object]
     stopping: Callable[[], bool]
-    sender: Address
     failures: int = 0
     """The failures since the server last accepted a mail, without those that were an address's fault."""
 
@@ -98,11 +99,14 @@ class _Run:
         """Send a batch over one connection. Return False if the outbox is now paused."""
         tally: Counter[tuple[int, str, str]] = Counter()
         cause, pausing, refused = None, False, False
+        if not (settings := mail_settings(self.site)).smtp_url:  # It was deleted since the last batch.
+            return False
+        sender = sender_of(self.site, settings)
         try:
-            with smtp_connection(self.site.settings, self.stopping) as send:
+            with smtp_connection(settings, self.stopping) as send:
                 until = time.monotonic() + _BATCH_SECONDS
                 for mail in batch:
-                    state, fault = self._send_one(send, mail)
+                    state, fault = self._send_one(send, sender, mail)
                     tally[mail.study_id or audit.INSTALLATION, mail.kind, state] += 1
                     if fault and fault.blame != "address":
                         self.failures += 1
@@ -139,14 +143,14 @@ class _Run:
                     until = now + pausing * backoff(failures, _LONGEST_PAUSE)
                 db.merge(MailPause(cause=cause, failures=failures, until=until))
 
-    def _send_one(self, send: Send, mail: Mail) -> tuple[str, MailNotAccepted | None]:
+    def _send_one(self, send: Send, sender: Address, mail: Mail) -> tuple[str, MailNotAccepted | None]:
         now = self.site.now()
         try:
             with self.site.db.read() as db:
                 letter = letter_for(OutgoingMail(self.site, db, mail, now))
             if letter and not letter.to.email.isascii():
                 return self._mark(mail, MailState.REFUSED, error="The address is not plain ASCII."), None
-            message = letter and compose(letter, sender=self.sender, now=now)
+            message = letter and compose(letter, sender=sender, now=now)
         except OUTAGE:
             raise
         except Exception:  # one broken study must not stall the others' mail
@@ -155,7 +159,7 @@ class _Run:
             return self._mark(mail, MailState.DROPPED), None
         self.confirm_turn()
         try:
-            send(self.sender.email, letter.to.email, message)
+            send(sender.email, letter.to.email, message)
         except MailNotAccepted as fault:
             return self._not_taken(mail, fault), fault
         self.failures = 0

@@ -15,11 +15,12 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import OperationalError
 
 from delphi.errors import Refused, located
+from delphi.protocol.actions import Action
 from delphi.settings import Settings
 from delphi.store.connections.database import Database, file_lock
 from delphi.store.connections.sqlite import FILE, delete_old_copies
 from delphi.store.maintenance.copying import copy, holds_anything, write_to_empty
-from delphi.workflow.core import installation
+from delphi.workflow.core import audit, installation
 from delphi.workflow.core.site import SERVING, Site, opening_data_folder, write_secret
 from delphi.workflow.ops.restoring import RestoreReport, replay_erasure_log
 from delphi.workflow.privacy import erasure_log
@@ -67,6 +68,8 @@ def back_up(settings: Settings, file: Path, *, now: datetime) -> int:
             with closing(sqlite3.connect(folder / FILE)) as written:
                 written.execute("PRAGMA journal_mode=DELETE")
             (folder / FILE).rename(file)
+            with site.db.write() as db:
+                audit.record(db, audit.INSTALLATION, Action.BACKUP_MADE, now=now, by="command")
     except OSError as error:
         raise Refused(f"No backup was made: {error.strerror} ({error.filename}).") from None
     except (OperationalError, sqlite3.Error) as error:

@@ -6,6 +6,7 @@ import subprocess
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from sqlalchemy import Connection, func, select, text
 from sqlmodel import Session, col
 
 from delphi.errors import Refused
+from delphi.formatting import count
 from delphi.mail.failures import MailServerError
 from delphi.mail.smtp import smtp_connection
 from delphi.reports.pdf import to_pdf_in_subprocess
@@ -21,10 +23,13 @@ from delphi.settings import Settings, is_loopback
 from delphi.store.connections.database import Database
 from delphi.store.connections.sqlite import FILE
 from delphi.store.maintenance.migrate import is_current
+from delphi.store.models.mail_server import MailAccount
 from delphi.store.models.studies import ItemVersion, Study
 from delphi.workflow.core import installation
 from delphi.workflow.core.links import Links
+from delphi.workflow.core.mail_settings import with_account
 from delphi.workflow.core.site import opening_data_folder, read_secret, utc_now
+from delphi.workflow.ops.administration import accounts
 from delphi.workflow.privacy import erasure_log
 
 OK, NOTE, FAULT = "ok", "note", "FAULT"
@@ -51,22 +56,45 @@ class Finding(NamedTuple):
     text: str
 
 
-def run_checks(settings: Settings) -> Iterator[tuple[str, Finding]]:
-    """Run every check and yield its findings with their topic. One fault hides no other."""
-    written: set[str] = set()
+@dataclass
+class _Stored:
+    """What the check of the database finds out for the later checks."""
+
+    settings: Settings
+    """The settings, with any mail server that was saved in the browser."""
+    characters: set[str] = field(default_factory=set)
+    unconnected: int = 0
+    """How many accounts the sign-in provider does not know."""
+
+
+def run_checks(settings: Settings, *, thorough: bool = True) -> Iterator[tuple[str, Finding]]:
+    """Run the checks and yield their findings with their topic. One fault hides no other.
+
+    Unless `thorough`, those that connect to another server or can take seconds are left out.
+    """
+    stored = _Stored(settings)
+    yield from (("database", finding) for finding in _database(stored, thorough))
     checks = {
-        "database": _database(settings, written),
-        "address": _address(settings),
-        "mail": _mail(settings),
-        "PDF": _pdf(),
-        "fonts": _fonts(written),
+        "address": _address(stored.settings, thorough),
+        "mail": _mail(stored.settings) if thorough else (),
+        "sign-in": _provider(stored, thorough),
+        "PDF": _pdf() if thorough else (),
+        "fonts": _fonts(stored.characters) if thorough else (),
     }
-    return ((topic, finding) for topic, findings in checks.items() for finding in findings)
+    yield from ((topic, finding) for topic, findings in checks.items() for finding in findings)
 
 
-def _database(settings: Settings, written: set[str]) -> Iterator[Finding]:
-    """Check the database, and add the characters that its studies use to `written` for the check of fonts."""
-    folder = settings.data_dir
+def _read(stored: _Stored, db: Session, thorough: bool) -> None:
+    settings = stored.settings
+    if secret := settings.secret_key or read_secret(settings.data_dir):
+        stored.settings = with_account(settings, Links(secret), db.get(MailAccount, 1))
+    stored.unconnected = sum(not account.uses_provider for account in accounts(settings, db))
+    for column in (Study.protocol, ItemVersion.spec) if thorough else ():
+        stored.characters.update(*map(str, db.connection().scalars(select(col(column)))))
+
+
+def _database(stored: _Stored, thorough: bool) -> Iterator[Finding]:
+    folder = (settings := stored.settings).data_dir
     if not settings.database_url and not os.path.exists(folder / FILE):
         advice = (
             "“delphi serve” makes one. If you have one elsewhere, set DELPHI_DATA_DIR as the server has it."
@@ -79,11 +107,11 @@ def _database(settings: Settings, written: set[str]) -> Iterator[Finding]:
                 closing(Database(settings.database_url, folder)) as store,
                 store.read() as db,
             ):
-                yield from (_sqlite if store.is_sqlite else _postgresql)(db.connection())
-                if is_current(db.connection()):
+                connection = db.connection()
+                yield from _sqlite(connection, thorough) if store.is_sqlite else _postgresql(connection)
+                if is_current(connection):
                     yield from _identity(settings, db)
-                    for column in (Study.protocol, ItemVersion.spec):
-                        written.update(*map(str, db.connection().scalars(select(col(column)))))
+                    _read(stored, db, thorough)
                 else:
                     yield Finding(NOTE, "The next start will bring its tables up to this release.")
         except Refused as refusal:
@@ -104,8 +132,8 @@ def _database(settings: Settings, written: set[str]) -> Iterator[Finding]:
         )
 
 
-def _sqlite(connection: Connection) -> Iterator[Finding]:
-    if (result := connection.scalar(text("PRAGMA quick_check(1)"))) != "ok":
+def _sqlite(connection: Connection, thorough: bool) -> Iterator[Finding]:
+    if thorough and (result := connection.scalar(text("PRAGMA quick_check(1)"))) != "ok":
         raise Refused(f"It is damaged: {' '.join(result.split())}.")
     file = Path(connection.engine.url.database or "")
     yield Finding(OK, f"SQLite, in {file}")
@@ -155,7 +183,7 @@ def _identity(settings: Settings, db: Session) -> Iterator[Finding]:
             yield Finding(FAULT, f"The secret key is short enough to be guessed. {advice}")
 
 
-def _address(settings: Settings) -> Iterator[Finding]:
+def _address(settings: Settings, thorough: bool) -> Iterator[Finding]:
     url = settings.base_url
     if not url or is_loopback(url):
         holds_mail = settings.smtp_url and not is_loopback(settings.smtp_url)
@@ -168,7 +196,7 @@ def _address(settings: Settings) -> Iterator[Finding]:
         yield Finding(FAULT, "Links and passwords travel unencrypted. Set up HTTPS, and an https:// address.")
     elif not settings.trusted_proxies:
         yield Finding(NOTE, "All visitors share the proxy’s limits on sign-in. Set DELPHI_TRUSTED_PROXIES=1.")
-    if url:
+    if url and thorough:
         yield _reached(url)
 
 
@@ -189,14 +217,32 @@ def _reached(url: str) -> Finding:
 
 def _mail(settings: Settings) -> Iterator[Finding]:
     if not settings.smtp_url:
-        yield Finding(NOTE, "Mail waits in the outbox. Set DELPHI_SMTP_URL, or send the links by mail merge.")
+        advice = "Set up a mail server in the browser or in DELPHI_SMTP_URL, or send the links by mail merge."
+        yield Finding(NOTE, f"Mail waits in the outbox. {advice}")
         return
     try:
         with smtp_connection(settings):
             yield Finding(OK, "The mail server answers, and lets us in. No mail was sent.")
     except MailServerError as trouble:
-        advice = "Check DELPHI_SMTP_URL against your mail provider’s host, port and way of signing in."
+        advice = "Check the host, port and way of signing in, in DELPHI_SMTP_URL or on the Mail page."
         yield Finding(FAULT, f"{str(trouble).rstrip('.')}. {advice}")
+
+
+def _provider(stored: _Stored, thorough: bool) -> Iterator[Finding]:
+    if not (issuer := stored.settings.oidc_issuer):
+        return
+    if stored.unconnected:
+        advice = "Their holders should connect them under Account while passwords are on."
+        yield Finding(
+            NOTE, f"Not connected to the provider: {count(stored.unconnected, 'account')}. {advice}"
+        )
+    if thorough:
+        try:
+            requests.get(stored.settings.oidc_metadata_url, timeout=10).json()["authorization_endpoint"]
+        except (requests.RequestException, LookupError, TypeError):
+            yield Finding(FAULT, f"No OpenID Connect provider answers at {issuer}. Check DELPHI_OIDC_ISSUER.")
+        else:
+            yield Finding(OK, f"The provider {issuer} answers.")
 
 
 def _pdf() -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from operator import itemgetter
 from sqlmodel import Session, delete, select
 
 from delphi.formatting import count
-from delphi.store.models.accounts import ApiToken, BrowserSession, Invitation
+from delphi.store.models.accounts import ApiToken, BrowserSession, Invitation, ProviderAccount
 from delphi.store.models.panel import Applicant, SignUp
 from delphi.store.models.studies import Contact, Coordinator, Membership, Participant, RoundState, Study
 from delphi.workflow.accounts.roles import role_marks
@@ -123,6 +123,10 @@ def _accounts(db: Session, revoked: set[str]) -> Iterator[str]:
                 f"{account.email} had changed their password, and now has none. They can ask for a link on "
                 "the sign-in page, or you can run “delphi password”."
             )
+    for connected, email in db.exec(select(ProviderAccount, Coordinator.email).join(Coordinator)).all():
+        if secret_mark(connected) in revoked:
+            db.delete(connected)
+            yield f"{email} is disconnected from the sign-in provider again."
     held: list[ApiToken | Invitation] = [*db.exec(select(ApiToken)), *db.exec(select(Invitation))]
     if ended := [row for row in held if secret_mark(row) in revoked]:
         for row in ended:

@@ -11,6 +11,7 @@ from delphi.protocol.actions import Action
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.store.models.studies import AuditEntry, Mail, MailPause, MailState, Round
 from delphi.workflow.core import outbox
+from delphi.workflow.core.mail_settings import mail_settings
 from delphi.workflow.core.site import Site
 from delphi.workflow.core.uptime import lost_time
 
@@ -82,7 +83,11 @@ def _invitations_failed(db: Session, round: Round, start: datetime, deadline: da
 
 def hold_cause(site: Site, db: Session, round: Round, deadline: datetime) -> Cause | None:
     """Return the failure that kept the panel from answering, unless someone chose to close regardless."""
-    if round.meeting_id or not site.settings.smtp_url or deadline - round.opens < _SHORTEST_GUARDED_ROUND:
+    if (
+        round.meeting_id
+        or not mail_settings(site).smtp_url
+        or deadline - round.opens < _SHORTEST_GUARDED_ROUND
+    ):
         return None
     decision = latest_entry(
         db, round.study_id, Action.ROUND_OPENED, Action.ROUND_EXTENDED, Action.ROUND_SHORTENED

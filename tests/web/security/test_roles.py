@@ -111,6 +111,13 @@ def test_a_draft_or_an_upload_is_not_the_teams(sample_data):
             assert ask(sample_data.team["editor"], route, sample_data.examples).status_code == 404, route
 
 
+def test_the_server_is_its_administrators_alone(sample_data):
+    admin = [route for route in routes(sample_data.installation.app, "account") if "/admin" in route.pattern]
+    with nothing_changes(sample_data):
+        for visitor in (sample_data.team["editor"], sample_data.outsider):
+            assert {ask(visitor, route, sample_data.examples).status_code for route in admin} == {403}
+
+
 def test_an_observer_changes_nothing(sample_data):
     with nothing_changes(sample_data):
         for route in routes(sample_data.installation.app, "team"):

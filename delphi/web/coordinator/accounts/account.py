@@ -1,4 +1,4 @@
-"""One's own account: name, password and API tokens, and the first coordinator's invitations."""
+"""One's own account: name, ways of signing in and API tokens."""
 
 from flask import Blueprint
 from flask_login import current_user
@@ -6,10 +6,11 @@ from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
 from delphi.web.coordinator.access import coordinator_page, redirect_with_message, require_sign_in
+from delphi.web.coordinator.accounts.provider import connect_token
 from delphi.web.coordinator.accounts.sign_in import form_password, start_session
 from delphi.web.pages import current_site, form_text
-from delphi.web.security import INVITATION_RATE, rate_limit
-from delphi.workflow.accounts import coordinators, invitations, tokens
+from delphi.web.security import rate_limit
+from delphi.workflow.accounts import coordinators, provider_accounts, tokens
 from delphi.workflow.accounts.roles import NotAllowed
 
 routes = Blueprint("account", __name__, url_prefix="/account")
@@ -20,13 +21,13 @@ routes.before_request(require_sign_in)
 def page(error: str | None = None, new_token: str | None = None, status: int = 200) -> Response:
     site, me = current_site(), current_user.coordinator
     with site.db.read() as db:
-        is_first = coordinators.is_first_coordinator(db, me)
         return coordinator_page(
             "accounts/account",
             tokens=tokens.tokens_of(db, me),
             new_token=new_token,
-            is_first=is_first,
-            pending=invitations.pending(site, db, None, site.now()) if is_first else [],
+            is_first=coordinators.is_first_coordinator(db, me),
+            is_connected=provider_accounts.connection_of(site, db, me) is not None,
+            connect_token=connect_token(),
             error=error,
             status=status,
         )
@@ -65,18 +66,3 @@ def revoke_token(id: int) -> Response:
     site = current_site()
     tokens.revoke_token(site, current_user.coordinator, id, now=site.now())
     return redirect_with_message("The token is revoked.", ".page")
-
-
-@routes.post("/invitations")
-def invite() -> Response:
-    site, me = current_site(), current_user.coordinator
-    rate_limit(INVITATION_RATE, "invitations", me.id)
-    invitations.invite(site, None, email=form_text("email"), by=me, now=site.now())
-    return redirect_with_message("The invitation is made. It is listed under “Invited”.", ".page")
-
-
-@routes.post("/invitations/<int:id>/withdraw")
-def withdraw(id: int) -> Response:
-    site = current_site()
-    invitations.withdraw(site, None, id, by=current_user.coordinator, now=site.now())
-    return redirect_with_message("The invitation is withdrawn. Its link no longer works.", ".page")

@@ -7,7 +7,12 @@ from werkzeug.wrappers import Response
 from delphi.errors import Refused
 from delphi.store.models.studies import Coordinator, Study
 from delphi.web.coordinator.access import coordinator_page
-from delphi.web.coordinator.accounts.sign_in import checked_password, form_password, start_session
+from delphi.web.coordinator.accounts.sign_in import (
+    checked_password,
+    form_password,
+    require_passwords,
+    start_session,
+)
 from delphi.web.pages import current_site, form_text
 from delphi.web.security import rate_limit
 from delphi.workflow.accounts.coordinators import find_coordinator_by_email, new_coordinator
@@ -52,6 +57,7 @@ def join(token: str) -> Response:
     return coordinator_page(
         "accounts/invitation",
         invitation=invitation,
+        token=token,
         inviter=inviter,
         title=title,
         has_account=account is not None,
@@ -69,6 +75,7 @@ def _forgot_page(*, asked: bool = False, error: str | None = None, status: int =
 @routes.route("/forgot", methods=["GET", "POST"])
 def forgot() -> Response:
     site = current_site()
+    require_passwords()
     if asked := request.method == "POST" and not mail_config_problem(site):
         rate_limit("30/hour", "reset from", request.remote_addr)
         rate_limit("3/hour", "reset for", form_text("email").lower()[:300])

@@ -65,8 +65,14 @@ def start_session(coordinator: Coordinator, to: str | None = None) -> Response:
     return redirect(wanted or url_for("home.index"), 303)
 
 
+def require_passwords() -> None:
+    if not (settings := current_site().settings).passwords:
+        raise Refused(f"This server takes no passwords. Sign in with {settings.oidc_name}.")
+
+
 def form_password(field: str = "password") -> str:
-    """Read a password exactly as it was typed, with any spaces around it."""
+    """Read a password exactly as it was typed, or refuse it if passwords are switched off."""
+    require_passwords()
     return request.form.get(field, "")
 
 
@@ -92,12 +98,12 @@ def setup(token: str) -> Response:
         if not may_set_up(site, db, token):
             abort(404)
     if request.method == "POST":
-        given = {"email": form_text("email"), "name": form_text("name"), "password": form_password()}
         try:
+            given = {"email": form_text("email"), "name": form_text("name"), "password": form_password()}
             return start_session(create_first_coordinator(site, **given, now=site.now()))
         except Refused as refusal:
             error = str(refusal)
-    return coordinator_page("accounts/setup", error=error)
+    return coordinator_page("accounts/setup", token=token, error=error)
 
 
 @routes.route("/sign-in", methods=["GET", "POST"])

@@ -29,6 +29,7 @@ from delphi.web.downloads import attachment
 from delphi.web.pages import current_site, form_number, form_text
 from delphi.web.security import rate_limit
 from delphi.workflow.core.mail_problems import mail_config_problem
+from delphi.workflow.core.mail_settings import mail_settings
 from delphi.workflow.drafts import editing
 from delphi.workflow.drafts.pilots import pilots_of, preview_link, seat_links, start_pilot
 from delphi.workflow.rounds.progress import current_round
@@ -106,7 +107,7 @@ def check(draft: Draft, error: str | None = None) -> Response:
         audience_problem=launch_problem(protocol, editing.panel_in_draft(draft)),
         late=late_start_problem(protocol, site.now()),
         obstacle=mail_config_problem(site),
-        per_minute=site.settings.mail_per_minute,
+        per_minute=mail_settings(site).mail_per_minute,
         rule=rule_in_words(protocol),
         fields=method_fields,
         has_privacy=editing.has_privacy(draft),

@@ -129,7 +129,7 @@ def test_old_forms_for_signing_in_and_out_lead_somewhere(installation):
     lead.client.delete_cookie(installation.app.config["SESSION_COOKIE_NAME"])
     assert lead.submit(button="Sign out").url == "/sign-in"
     lead.client.delete_cookie(installation.app.config["SESSION_COOKIE_NAME"])
-    assert "Enter your password again" in lead.submit(SIGN_IN, button="Sign in").text
+    assert "Sign in again." in lead.submit(SIGN_IN, button="Sign in").text
     assert lead.submit({"password": PASSWORD}, button="Sign in").url == "/"
 
 

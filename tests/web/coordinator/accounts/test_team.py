@@ -131,16 +131,16 @@ def test_an_observer_can_leave(installation, lead):
 
 
 def test_the_first_coordinator_alone_gives_out_accounts_without_a_study(installation, lead):
-    lead.follow("Account")
+    lead.follow("This server")
     guest = installation.visitor()
     guest.open(shown_link(lead.submit({"email": "new@example.org"}, button="Invite")))
     assert "Your account is ready" in guest.submit(NEW, button="Accept").text
     assert (
         roles(installation) == {"Lead": "owner"} and sign_in(installation, "new@example.org").page.url == "/"
     )
-    assert "Accounts for colleagues" not in guest.follow("Account").text
+    assert "This server" not in guest.follow("Account").text
     data = {"csrf_token": guest.page.forms[0].values["csrf_token"], "email": "more@example.org"}
-    assert guest.client.post("/account/invitations", data=data).status_code == 403
+    assert guest.client.post("/admin/invitations", data=data).status_code == 403
 
 
 def test_the_pages_on_a_phone(live_installation, lead, open_browser):
