@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: demo quick test lint benchmark
+.PHONY: serve demo quick test lint benchmark
 
 demo: .venv/product
 	$(BIN)/delphi demo $(if $(PORT),--port $(PORT))
+
+serve: .venv/product
+	$(BIN)/delphi serve $(if $(PORT),--port $(PORT))
 
 # A slice through the layers that needs no browser and no PostgreSQL.
 quick: .venv/dev

@@ -57,7 +57,27 @@ class Machine:
         wait_for(f"http://127.0.0.1:{self.port}", self.log)
 
 
-class Proxy:
+class _BehindTls:
+    """A site at `url`, whose certificate the file `certificate` vouches for."""
+
+    def visitor(self, **more_headers):
+        @Request.application
+        def relay(request):
+            answer = requests.request(
+                request.method,
+                self.url + request.full_path.rstrip("?"),
+                data=request.get_data(),
+                headers={name: value for name, value in request.headers if name != "Host"} | more_headers,
+                allow_redirects=False,
+                verify=self.certificate,
+            )
+            kept = [each for each in answer.raw.headers.items() if each[0] != "Content-Encoding"]
+            return Response(answer.content, answer.status_code, kept)
+
+        return Visitor(Client(relay))
+
+
+class Proxy(_BehindTls):
     def __init__(self, folder):
         self._nginx, self.folder = find_program("nginx", "/usr/sbin"), folder
         self.port, self.plain_port = free_port(), free_port()
@@ -89,18 +109,23 @@ class Proxy:
         stack.enter_context(started([self._nginx, "-p", self.folder, "-e", log, "-c", file], log))
         wait_for(self.url, log, verify=self.certificate)
 
-    def visitor(self, **more_headers):
-        @Request.application
-        def relay(request):
-            answer = requests.request(
-                request.method,
-                self.url + request.full_path.rstrip("?"),
-                data=request.get_data(),
-                headers={name: value for name, value in request.headers if name != "Host"} | more_headers,
-                allow_redirects=False,
-                verify=self.certificate,
-            )
-            kept = [each for each in answer.raw.headers.items() if each[0] != "Content-Encoding"]
-            return Response(answer.content, answer.status_code, kept)
 
-        return Visitor(Client(relay))
+class Caddy(_BehindTls):
+    """For an IP address, Caddy issues the certificate from an authority of its own."""
+
+    def __init__(self, folder):
+        self._caddy, self.folder, self.log = find_program("caddy"), folder, folder / "output.log"
+        self.url = f"https://127.0.0.1:{free_port()}"
+        self.certificate = folder / "caddy" / "pki" / "authorities" / "local" / "root.crt"
+        folder.mkdir()
+
+    def start(self, stack, port):
+        only_loopback = "admin off\ndefault_bind 127.0.0.1\nauto_https disable_redirects"
+        (file := self.folder / "Caddyfile").write_text(
+            (DEPLOY / "Caddyfile").read_text().replace("admin off", only_loopback)
+        )
+        env = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(self.folder))
+        env |= {"DELPHI_HOST": self.url.removeprefix("https://"), "DELPHI_UPSTREAM": f"127.0.0.1:{port}"}
+        stack.enter_context(started([self._caddy, "run", "--config", file], self.log, env))
+        eventually(self.certificate.exists)
+        wait_for(self.url, self.log, verify=self.certificate)
