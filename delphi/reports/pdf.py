@@ -1,12 +1,12 @@
 """Convert HTML to a tagged PDF with WeasyPrint."""
 
-import gc
 import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 
+from delphi.collector import collector_paused
 from delphi.errors import Refused
 from delphi.subprocesses import make_in_subprocess, run_as_subprocess
 
@@ -68,13 +68,8 @@ def _losses_logged() -> Iterator[None]:
 
 
 def to_pdf(html: str) -> bytes:
-    collecting = gc.isenabled()
-    gc.disable()  # This saves a fifth of the time, and there is little garbage before the end.
-    try:
+    with collector_paused():  # This saves a fifth of the time.
         return _render_pdf(html)
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _render_pdf(html: str) -> bytes:

@@ -38,7 +38,7 @@ def test_pool_takes_weights_only_with_a_rationale(table):
     refused = run("pool", table, "--weight", "B=0")
     assert refused.exit_code == 1 and "need a rationale" in refused.stderr
     shown = run("pool", table, "--weight", "B=0", "--rationale", "B has a conflict.").stdout
-    assert "The protocol’s result 2 (1 to 4)" in " ".join(shown.split())
+    assert "Result: 2 (1 to 4). Linear pool, weighted." in " ".join(shown.split())
 
 
 def test_a_converted_study_scores_as_published(shared, tmp_path):

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.extensions import ExtensionArray
 
 from delphi.errors import Refused
 from delphi.formatting import plain
@@ -18,6 +19,7 @@ from delphi.questions.off_scale import OFF_SCALE
 from delphi.stats import LARGEST, Bools, Floats, Ints
 
 Texts = NDArray[np.object_]
+T = TypeVar("T")
 
 NUMBER_COLUMNS = (
     *("round", "rating", "rank", "probability", "value", "lower", "best", "upper", "confidence"),
@@ -28,11 +30,12 @@ _NEVER_UNABLE = {*NUMBER_COLUMNS} - {"rating", "value", "best", "rank", "points"
 _BLANK = {"", "na", "nan", "null"}
 _UNABLE = {UNABLE, "unable to score", "n/a"}
 _NEVER = "Never"
+_SEPARATORS = re.compile(r"[\s_-]+")
 _SURE_DECIMAL = {mark: re.compile(rf"-?(0\{mark}\d+|\d+\{mark}(\d{{1,2}}|\d{{4,}}))") for mark in ",."}
 
 
 def column_name(heading: object) -> str:
-    return re.sub(r"[\s_-]+", "_", str(heading).strip().casefold())
+    return _SEPARATORS.sub("_", str(heading).strip().casefold())
 
 
 def _as_text(cell: Any) -> str:
@@ -48,12 +51,16 @@ class CodedColumn:
 
     def renamed(self, rename: Callable[[str], str]) -> "CodedColumn":
         """Rename the distinct cells, merging those that get the same name."""
-        codes, names = pd.factorize(np.array([rename(name) for name in self.names], dtype=object))
-        narrow: NDArray[Any] = codes.astype(np.int32)
-        return CodedColumn(narrow[self.codes], names)
+        found: dict[str, int] = {}
+        codes: NDArray[Any] = np.array(
+            [found.setdefault(rename(name), len(found)) for name in self.names], dtype=np.int32
+        )
+        return CodedColumn(codes[self.codes], np.array(list(found), dtype=object))
 
     def sorted(self) -> "CodedColumn":
         """Renumber the codes in the natural order of the names, so that no result depends on row order."""
+        if len(self.names) == 1:
+            return self
         keys = [(re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name) for name in self.names]
         order = np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.intp)
         return CodedColumn(order.argsort()[self.codes], self.names[order])
@@ -66,26 +73,37 @@ class CodedColumn:
 
     def where(self, test: Callable[[str], object]) -> Bools:
         """Mark the rows whose cell passes the test."""
-        passed = np.array([bool(test(name)) for name in self.names], dtype=bool)
-        return passed[self.codes] if passed.any() else np.zeros(len(self.codes), dtype=bool)
+        passed = [bool(test(name)) for name in self.names.tolist()]
+        return np.array(passed)[self.codes] if any(passed) else np.zeros(len(self.codes), dtype=bool)
 
 
 class Cells:
     """A table whose columns are parsed on first use. A missing column reads as blank."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        self._frame = frame
-        self._positions: dict[str, list[int]] = {}
-        for position, heading in enumerate(frame.columns):
-            self._positions.setdefault(column_name(heading), []).append(position)
+        self._frame, self._length = frame, len(frame)
+        self._columns: dict[str, list[ExtensionArray]] = {}
+        for heading, cells in frame.items():
+            self._columns.setdefault(column_name(heading), []).append(cells.array)
+        # Missing columns share these, which take no memory.
+        self._blank = CodedColumn(np.broadcast_to(np.intp(0), len(self)), np.array([""], dtype=object))
+        self._no_numbers = np.broadcast_to(np.nan, len(self))
         self._coded: dict[str, CodedColumn] = {}
         self._numbers: dict[str, Floats] = {}
+        self._found: dict[Callable[[Cells], Any], Any] = {}
 
     def __len__(self) -> int:
-        return len(self._frame)
+        return self._length
 
     def __contains__(self, column: str) -> bool:
-        return column in self._positions
+        return column in self._columns
+
+    def once(self, find: Callable[["Cells"], T]) -> T:
+        """Return `find(self)`, computing it only the first time, so that many items can share the work."""
+        if find not in self._found:
+            self._found[find] = find(self)
+        found: T = self._found[find]
+        return found
 
     def label(self, row: int | np.integer) -> str:
         return f"row {self._frame.index[int(row)]}"
@@ -104,21 +122,20 @@ class Cells:
         coded = self.coded(column)
         return str(coded.names[coded.codes[row]])
 
-    def _column(self, column: str) -> "pd.Series[Any] | None":
-        positions = self._positions.get(column, [])
-        if len(positions) > 1:
+    def _column(self, column: str) -> ExtensionArray | None:
+        found = self._columns.get(column, [])
+        if len(found) > 1:
             raise Refused(f"two columns are named “{column}”. Remove or rename one.")
-        return self._frame.iloc[:, positions[0]] if positions else None
+        return found[0] if found else None
 
     def coded(self, column: str) -> CodedColumn:
         if column not in self._coded:
             if (cells := self._column(column)) is not None:
-                codes, distinct = pd.factorize(cells)
+                codes, distinct = cells.factorize()
                 names = np.array([*map(_as_text, distinct.tolist()), ""], dtype=object)
-                self._coded[column] = CodedColumn(codes % len(names), names).renamed(str)
+                self._coded[column] = CodedColumn(codes, names).renamed(str)  # A blank's -1 is the last name.
             else:
-                blank = np.broadcast_to(np.intp(0), len(self))  # This takes no memory.
-                self._coded[column] = CodedColumn(blank, np.array([""], dtype=object))
+                self._coded[column] = self._blank
         return self._coded[column]
 
     def replace(self, column: str, cells: CodedColumn) -> None:
@@ -140,7 +157,8 @@ class Cells:
             numbers: Floats = cells.to_numpy(dtype=float, na_value=np.nan)
             if not (np.abs(numbers) > LARGEST).any():
                 return numbers
-        coded = self.coded(column)
+        if (coded := self.coded(column)) is self._blank:
+            return self._no_numbers
         values = np.empty(len(coded.names))
         for code, text in enumerate(coded.names):
             try:
@@ -150,6 +168,8 @@ class Cells:
         return np.broadcast_to(values, len(self)) if len(values) == 1 else values[coded.codes]
 
     def filled(self, column: str) -> Bools:
+        if column not in self._columns and column not in self._coded:
+            return np.zeros(self._length, dtype=bool)
         return ~np.isnan(self.numbers(column)) if column in NUMBER_COLUMNS else self.coded(column).where(bool)
 
     def question_codes(self) -> Ints:
@@ -166,6 +186,8 @@ class Cells:
                 self.replace(OFF_SCALE, self.coded(OFF_SCALE).patched(rows, never))
 
     def of_kind(self, *kinds: str) -> Bools:
+        if "kind" not in self._columns:
+            return np.zeros(self._length, dtype=bool)
         return self.coded("kind").where(lambda kind: kind.casefold() in kinds)
 
     def _read(self, text: str, column: str) -> float:
@@ -190,8 +212,8 @@ class Cells:
         written = [
             cell
             for column in NUMBER_COLUMNS
-            for position in self._positions.get(column, [])
-            for cell in self._frame.iloc[:, position].unique()
+            for cells in self._columns.get(column, [])
+            for cell in cells.unique()
         ]
         if not any(isinstance(cell, str) and ("," in cell or "." in cell) for cell in written):
             return "."

@@ -11,6 +11,7 @@ from delphi.analysis.base.results import Result
 from delphi.analysis.families.quantities.beliefs import has_curve, quantity_histories, without_curve
 from delphi.analysis.families.quantities.expert_curves import points_of
 from delphi.analysis.rounds.table import AGREED, tabulate
+from delphi.collector import collector_paused
 from delphi.errors import Refused
 from delphi.questions.base import question_id
 from delphi.stats import Floats, Ints
@@ -20,6 +21,7 @@ from delphi.stats.curves.exact import ExactCurves
 from delphi.stats.curves.fitting import EXACT, FAMILY_NAMES, CdfPoints, Fits, fit_families
 
 _PERCENTILES = {"p1": 0.01, "p5": 0.05, "p50": 0.5, "p95": 0.95, "p99": 0.99}
+_OPTIONS = Options(needs_ratings=False)
 _P = np.array(list(_PERCENTILES.values()))
 
 
@@ -82,12 +84,13 @@ class Fitting(Result):
         ).dropna(axis="columns", how="all")
 
 
+@collector_paused()  # Collections would take a third of the time on 1,000 judgments.
 def fit(table: pd.DataFrame) -> Fitting:
     """Fit every family to each judgment of a quantity in a judgments table, and choose a curve.
 
     Raises `Refused`, naming the row by its index, if the table is wrong.
     """
-    judgments = tabulate(table, Options(needs_ratings=False))
+    judgments = tabulate(table, _OPTIONS)
     names, points, set_aside = _collect_judgments(judgments)
     fits = fit_families(points)
     choice = fits.choose()
@@ -126,7 +129,7 @@ def _collect_judgments(judgments: Judgments) -> tuple[list[dict[str, Any]], CdfP
                 names += [{**place, "expert": expert} for expert in experts[counted].tolist()]
                 beliefs.append(answers[counted])
                 questions.append(question)
-                if not counted.all() and answers is now.answers:
+                if len(beliefs[-1]) < len(answers) and answers is now.answers:
                     set_aside += [
                         SetAside(**place, expert=e, cause=c) for e, c in without_curve(history).items()
                     ]
@@ -139,8 +142,10 @@ def _collect_judgments(judgments: Judgments) -> tuple[list[dict[str, Any]], CdfP
 
 def _candidates(fits: Fits) -> list[dict[str, Any]]:
     candidates: list[dict[str, Any]] = [{} for _ in range(fits.sse.shape[1])]
+    fitted = ~np.isnan(fits.sse)
     for row, (name, family) in enumerate(DISTRIBUTIONS.items()):
-        which = np.flatnonzero(~np.isnan(fits.sse[row]))
+        if not len(which := fitted[row].nonzero()[0]):
+            continue
         parameters = family.parameters(fits.centre[row, which], fits.width[row, which])
         columns = (
             which,
@@ -162,8 +167,8 @@ def _candidates(fits: Fits) -> list[dict[str, Any]]:
 
 def _percentiles(points: CdfPoints, fits: Fits, chosen: Ints) -> Floats:
     found = np.empty((len(chosen), len(_P)))
-    for row, family in enumerate(DISTRIBUTIONS.values()):
-        which = chosen == row
+    for row in set(chosen.tolist()) - {EXACT}:
+        family, which = DISTRIBUTIONS[FAMILY_NAMES[row]], chosen == row
         y = family.quantile(_P, fits.centre[row, which, None], fits.width[row, which, None])
         found[which] = family.restore(y, points.lower[which, None], points.upper[which, None])
     for log in (False, True):

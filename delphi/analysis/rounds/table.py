@@ -45,6 +45,7 @@ _ITEM_NUMBERS = ("min", "max", "truth", "outcome", "low_to", "high_from")
 _ITEM_TEXTS = ("scale", "unit", "item_text", "first_item", "second_item", "domain", OFF_SCALE)
 _JUDGMENT_COLUMNS = ("rating", "probability", "value", "lower", "best", "upper", "answer")
 _SHORTER_SCALES, _NEARLY_ALL = (5, 7), 0.9
+_NO_ROUND = 10_001
 
 
 def tabulate(frame: pd.DataFrame, plan: Plan | Options) -> Judgments:
@@ -106,6 +107,8 @@ def _narrow(positions: Ints) -> NDArray[Any]:
 def _runs(rows: Ints, keys: NDArray[Any]) -> list[Ints]:
     """Split sorted rows into runs that have the same key."""
     own = keys[rows]
+    if len(own) and own[0] == own[-1]:
+        return [rows]
     ends = [0, *((own[1:] != own[:-1]).nonzero()[0] + 1).tolist(), len(rows)]
     return [rows[start:end] for start, end in pairwise(ends) if end > start]
 
@@ -123,8 +126,9 @@ def _families(cells: Cells) -> NDArray[np.int8]:
     """
     found = np.full(len(cells), -1, dtype=np.int8)
     for number, (name, family) in enumerate(FAMILIES.items()):
-        names_own_kind = cells.of_kind(*(kind for kind, model in KINDS.items() if model.family == name))
-        found[family.claims(cells) & ((found < 0) | names_own_kind)] = number
+        if np.count_nonzero(claimed := family.claims(cells)):
+            names_own_kind = cells.of_kind(*(kind for kind, model in KINDS.items() if model.family == name))
+            found[claimed & ((found < 0) | names_own_kind)] = number
     return found
 
 
@@ -141,7 +145,7 @@ class _Table:
         if has_plan:  # The plan gives each item's family, so a row counts even if no family recognises it.
             is_judgment |= cells.coded("status").where(lambda s: s not in _NOT_JUDGMENTS)
         unclaimed = np.flatnonzero(~is_judgment)
-        for column in _JUDGMENT_COLUMNS:
+        for column in filter(cells.__contains__, _JUDGMENT_COLUMNS):
             cause = "“{cell}” is not a kind of judgment that can be analysed on its own."
             cells.require(unclaimed, ~cells.filled(column)[unclaimed], column, cause)
 
@@ -153,7 +157,7 @@ class _Table:
         if not np.isnan(rounds[rows]).all():
             cause = "this is empty, although other rows name their round."
             cells.require(rows, ~np.isnan(rounds[rows]) | (np.nanmax(rounds[rows]) == 1), "round", cause)
-        rounds = np.nan_to_num(rounds, nan=1)
+        rounds = np.where(np.isnan(rounds), 1, rounds)
         whole = (rounds[rows] % 1 == 0) & (rounds[rows] >= 0) & (rounds[rows] < 10_000)
         cells.require(rows, whole, "round", "“{cell}” is not the number of a round, such as 1 or 2.")
         self.round = rounds.clip(0, 10_000).astype(np.int16)
@@ -188,15 +192,18 @@ class _Table:
 
     def groups_since(self) -> dict[str, int]:
         """Return the first round of each named group. A row without a judgment counts too."""
-        first = pd.Series(self.round[~self.agreed]).groupby(self.groups.codes[~self.agreed]).min()
-        named = zip(self.groups.names[first.index], first.tolist(), strict=True)
-        return {name: round for name, round in named if name}
+        first = np.full(len(self.groups.names), _NO_ROUND, dtype=self.round.dtype)
+        np.minimum.at(first, self.groups.codes[~self.agreed], self.round[~self.agreed])
+        named = zip(self.groups.names, first.tolist(), strict=True)
+        return {name: round for name, round in named if name and round != _NO_ROUND}
 
     def _ratings(self, by_item: dict[str, Ints]) -> Floats:
         given = self.cells.numbers("rating")[np.concatenate(list(by_item.values()))]
         return np.asarray(given[np.isfinite(given)])
 
     def _without_max(self, by_item: dict[str, Ints]) -> dict[str, Ints]:
+        if _RATING not in self.family:
+            return {}
         has_max = self.cells.filled("max")
         return {
             item: rows
@@ -239,14 +246,25 @@ class _Table:
             "or add the columns “min” and “max”."
         )
 
-    def infer(self, item: str, rows: Ints, scale: Scale | None) -> Question:
+    @cached_property
+    def _has_one_family(self) -> bool:
+        return bool((self.family[self.rows] == self.family[self.rows[0]]).all())
+
+    def _first_of_its_family(self, rows: Ints) -> int:
+        """Return the first of an item's rows that tells its family, and refuse any that has another."""
+        if self._has_one_family:
+            return int(rows[rows.argmin()])
         # “unable” in `value` fits several families, so the item's other rows decide.
         telling = rows[~np.isinf(self.cells.numbers("value")[rows])]
         telling = telling if len(telling) else rows
-        first = telling.min()
+        first = int(telling.min())
         cause = f"item “{{item}}” has another kind of judgment in {self.cells.label(first)}."
         self.cells.require(telling, self.family[telling] == self.family[first], "item", cause)
-        facts: dict[str, Any] = {"event": True} if self.event[rows].any() else {}
+        return first
+
+    def infer(self, item: str, rows: Ints, scale: Scale | None) -> Question:
+        first = self._first_of_its_family(rows)
+        facts: dict[str, Any] = {"event": True} if np.count_nonzero(self.event[rows]) else {}
         item, criterion = self.places.get(item, (item, ""))
         facts |= self.lists.get(item, {})
         if self.family[first] == _RANKING:
@@ -291,7 +309,8 @@ class _Table:
     def rounds(self, question: Question, item_rows: Ints) -> Iterator[Responses]:
         for rows in _runs(item_rows, self.round):
             is_agreed = self.agreed[rows]
-            panel, agreed = rows[~is_agreed], rows[is_agreed]
+            agreed = rows[is_agreed]
+            panel = rows[~is_agreed] if len(agreed) else rows
             if not len(panel):
                 self.cells.refuse(rows[0], "expert", "no expert answered this item in this round.")
             responses = self._responses(question, panel)

@@ -6,67 +6,84 @@ import numpy as np
 
 from delphi.stats import Floats, Ints
 
-Residuals = Callable[[Floats, Ints, Ints], Floats]
-"""Takes parameters of the shape (trials, problems, parameters), those problems' numbers, and each point's
-position among the problems. Returns the shape (trials, points)."""
+Residuals = Callable[[Floats], Floats]
+"""Takes parameters of the shape (trials, parameters, problems), and returns the shape (trials, points)."""
 
 _FINITE_DIFFERENCE = 1e-6
 _MAX_STEP = 2.0
 # The damping changes with the gain ratio: the share of its predicted improvement that a step delivered.
 _GAINS, _DAMPING_CHANGE = np.array([0, 0.25, 0.6]), np.array([10, 3, 1, 0.1])
+_LEAST_DAMPING = np.array([1e-3, 1e-10, 1e-10, 1e-10])
 
 
 def concatenated_ranges(starts: Ints, sizes: Ints) -> Ints:
     """Concatenate the index ranges that have the given starts and sizes."""
-    return np.asarray(np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum()))
+    shifts = (starts - sizes.cumsum() + sizes).repeat(sizes)
+    return np.asarray(shifts + np.arange(len(shifts)))
 
 
 def minimise(
-    residuals: Residuals, start: Floats, sizes: Ints, *, tolerance: float = 1e-6, rounds: int = 60
+    select: Callable[[Ints], Residuals],
+    start: Floats,
+    sizes: Ints,
+    *,
+    tolerance: float = 1e-6,
+    rounds: int = 60,
 ) -> tuple[Floats, Floats]:
-    """Return each problem's best parameters and its sum of squares.
+    """Return each problem's best parameters, as a column, and its sum of squares.
 
-    `sizes` counts each problem's points. Parameters should be of the order of 1. A problem is no longer
-    iterated once it has converged.
+    `select` gives the residuals of the numbered problems, and `sizes` counts their points. Parameters
+    should be of the order of 1. A problem is no longer iterated once it has converged.
     """
-    best, active = start.copy(), np.arange(len(start))
-    identity = np.eye(start.shape[1])
-    owner = np.repeat(active, sizes)
-    errors = residuals(best[None], active, owner)[0]
-    sse = np.bincount(owner, errors**2)
-    damping = np.full(len(start), 1e-3)
-    for _ in range(rounds):
-        here, firsts = best[active], sizes[active].cumsum() - sizes[active]
-        jacobian = (
-            residuals(here + _FINITE_DIFFERENCE * identity[:, None], active, owner) - errors
-        ) / _FINITE_DIFFERENCE
-        gradient = np.add.reduceat(jacobian * errors, firsts, axis=1).T
-        curvature = np.add.reduceat(jacobian[:, None] * jacobian, firsts, axis=2).T
-        ridge = damping[active] * np.trace(curvature, axis1=1, axis2=2) / len(identity) + 1e-100
-        update = -_solve(curvature + ridge[:, None, None] * identity, gradient)
-        predicted = -(update * gradient).sum(axis=1)
-        update /= np.maximum(np.abs(update).max(axis=1, keepdims=True) / _MAX_STEP, 1)
+    dimension, count = start.shape
+    shifts = np.eye(dimension + 1, dimension, -1)[..., None]
+    identity, probes = shifts[1:], _FINITE_DIFFERENCE * shifts
 
-        tried = residuals((here + update)[None], active, owner)[0]
-        reached = np.bincount(owner, tried**2)
-        gain = (sse[active] - reached) / (predicted + 1e-100)
+    def products(residuals: Residuals, theta: Floats, firsts: Ints) -> Floats:
+        """Sum the products of the errors and their derivatives, which hold all that a step needs."""
+        found = residuals(theta + probes)
+        found[1:] = (found[1:] - found[0]) / _FINITE_DIFFERENCE
+        return np.add.reduceat(found[:, None] * found, firsts, axis=2)
+
+    active, here, damping = np.arange(count), start, np.full(count, 1e-3)
+    residuals = of_all = select(active)
+    firsts = all_firsts = sizes.cumsum() - sizes
+    sums = products(residuals, here, firsts)
+    best, last_step, least = np.empty(start.shape), np.empty(start.shape), np.empty(count)
+    for rounds_left in reversed(range(rounds)):
+        sse, gradient, curvature = sums[0, 0], sums[0, 1:], sums[1:, 1:]
+        ridge = damping * np.add.reduce(curvature.diagonal(), 1) / dimension + 1e-100
+        step = _solve(curvature + ridge * identity, gradient)
+        predicted = np.add.reduce(step * gradient)
+        step /= np.maximum(np.maximum.reduce(np.abs(step)) / _MAX_STEP, 1.0)
+        trial = here - step
+
+        going = (predicted > tolerance * (sse - predicted) + 1e-24).nonzero()[0]
+        if len(going) < len(active) or not rounds_left:
+            best[:, active], last_step[:, active], least[active] = here, trial, sse
+            if not (len(going) and rounds_left):
+                break
+            active, predicted, damping = active[going], predicted[going], damping[going]
+            here, trial, sums = here.take(going, 1), trial.take(going, 1), sums.take(going, 2)
+            residuals, own = select(active), sizes[active]
+            firsts = own.cumsum() - own
+
+        tried = products(residuals, trial, firsts)
+        gain = (sums[0, 0] - tried[0, 0]) / (predicted + 1e-100)
         better = gain > 0
-        best[active[better]], sse[active[better]] = (here + update)[better], reached[better]
-        errors = np.where(better[owner], tried, errors)
-        change = _DAMPING_CHANGE[np.searchsorted(_GAINS, gain)]
-        damping[active] = np.maximum(damping[active] * change, np.where(better, 1e-10, 1e-3))
+        here, sums = np.where(better, trial, here), np.where(better, tried, sums)
+        band = _GAINS.searchsorted(gain)
+        damping = np.maximum(damping * _DAMPING_CHANGE[band], _LEAST_DAMPING[band])
 
-        unconverged = predicted > tolerance * sse[active] + 1e-24
-        if not unconverged.any():
-            break
-        errors, active = errors[unconverged[owner]], active[unconverged]
-        owner = np.repeat(np.arange(len(active)), sizes[active])
-    return best, np.asarray(sse, dtype=float)
+    # A problem's last step needs no derivatives, so all are tried together.
+    reached = np.add.reduceat(of_all(last_step[None])[0] ** 2, all_firsts)
+    better = reached < least
+    return np.where(better, last_step, best), np.where(better, reached, least)
 
 
 def _solve(matrices: Floats, vectors: Floats) -> Floats:
-    if vectors.shape[1] != 2:
-        return np.asarray(np.linalg.solve(matrices, vectors[..., None])[..., 0], dtype=float)
-    (a, b), (_, d) = matrices.T  # a symmetric 2 by 2 system is much quicker to solve by formula
-    first, second = vectors.T
-    return np.asarray((np.array([d * first - b * second, a * second - b * first]) / (a * d - b * b)).T)
+    """Solve symmetric systems, which run along the last axis."""
+    if len(vectors) != 2:
+        return np.asarray(np.linalg.solve(matrices.T, vectors.T[..., None])[..., 0].T, dtype=float)
+    a, b, d = matrices[0, 0], matrices[0, 1], matrices[1, 1]  # Two by two is much quicker by formula.
+    return np.asarray((np.array([d, a]) * vectors - b * vectors[::-1]) / (a * d - b * b))

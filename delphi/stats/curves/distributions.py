@@ -16,7 +16,22 @@ from delphi.stats.base.numerics import capped_exp
 
 Anchor = Literal["none", "lower", "upper", "both"]
 
+ANCHORS: tuple[Anchor, ...] = ("none", "lower", "upper", "both")
+
 _ROOT_3 = np.sqrt(3)
+
+
+def possible_anchors(lower: Floats, upper: Floats) -> Bools:
+    """Mark, for each of `ANCHORS`, the judgments that have the finite limits which it needs."""
+    below, above = np.isfinite(lower), np.isfinite(upper)
+    return np.array([np.ones_like(below), below, above, below & above])
+
+
+def every_transform(x: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Map the quantity x to the unbounded y of each of `ANCHORS`. A row is not valid without its limits."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        below, above = np.log(np.maximum(np.array([x - lower, upper - x]), 0))
+        return np.array([x, below, -above, below - above])
 
 
 @dataclass(frozen=True)
@@ -29,12 +44,14 @@ class Distribution(ABC):
     """The names of the parameters, as in R."""
     finite_variance: bool = True
 
+    @property
+    def shape(self) -> object:
+        """A key that is the same for the families whose y has the same CDF."""
+        return type(self)
+
     def possible(self, lower: Floats, upper: Floats) -> Bools:
         """Mark the judgments that have the finite limits which this family needs."""
-        return np.asarray(
-            (np.isfinite(lower) | (self.anchor in ("none", "upper")))
-            & (np.isfinite(upper) | (self.anchor in ("none", "lower")))
-        )
+        return np.asarray(possible_anchors(lower, upper)[ANCHORS.index(self.anchor)])
 
     def _log_distances(self, x: Floats, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """Return the logarithms of the distances to the anchors, and 0 for a side without one."""
@@ -85,8 +102,8 @@ class Distribution(ABC):
 
 def _gamma_shape(width: Floats) -> Floats:
     """Approximate the shape of the gamma distribution whose logarithm has this standard deviation."""
-    variance = (width**2).clip(1e-30, 1e30)
-    return np.asarray((1 + np.sqrt(1 + 4 * variance)) / (2 * variance))
+    variance = np.minimum(np.maximum(width * width, 1e-30), 1e30)
+    return np.asarray((0.5 + np.sqrt(0.25 + variance)) / variance)
 
 
 class _Normal(Distribution):
@@ -107,8 +124,8 @@ class _Student(_Normal):
         return np.asarray(special.stdtrit(3, p))
 
     def cdf(self, y: Floats, centre: Floats, width: Floats) -> Floats:
-        angle = 2 * np.arctan((y - centre) / (width * _ROOT_3))
-        return np.asarray((0.5 + (angle + np.sin(angle)) / (2 * np.pi)).clip(0, 1))
+        u = np.minimum(np.maximum((y - centre) / (width * _ROOT_3), -1e100), 1e100)
+        return np.asarray(np.minimum(np.maximum(0.5 + (np.arctan(u) + u / (1.0 + u * u)) / np.pi, 0.0), 1.0))
 
     def log_density(self, y: Floats, centre: Floats, width: Floats) -> Floats:
         return np.asarray(
@@ -133,6 +150,10 @@ class _Weibull(_Normal):
 
 class _Gamma(Distribution):
     @property
+    def shape(self) -> object:
+        return _Gamma, self._sign
+
+    @property
     def _sign(self) -> int:
         return -1 if self.anchor == "upper" else 1
 
@@ -140,7 +161,7 @@ class _Gamma(Distribution):
         return self._sign * centre + width**2 / (2 + width)
 
     def parameters(self, centre: Floats, width: Floats) -> tuple[Floats, Floats]:
-        return _gamma_shape(width), _gamma_shape(width) * capped_exp(-self._log_mean(centre, width))
+        return (shape := _gamma_shape(width)), shape * capped_exp(-self._log_mean(centre, width))
 
     def cdf(self, y: Floats, centre: Floats, width: Floats) -> Floats:
         shape = _gamma_shape(width)

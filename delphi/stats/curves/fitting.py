@@ -5,8 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from delphi.stats import Bools, Floats, Ints
-from delphi.stats.base.least_squares import concatenated_ranges, minimise
-from delphi.stats.curves.distributions import DISTRIBUTIONS, Distribution
+from delphi.stats.base.least_squares import Residuals, concatenated_ranges, minimise
+from delphi.stats.curves.distributions import (
+    ANCHORS,
+    DISTRIBUTIONS,
+    Distribution,
+    every_transform,
+    possible_anchors,
+)
 
 FIT_TOLERANCE = 0.02
 """The most by which an acceptable fit may miss a stated probability."""
@@ -17,9 +23,17 @@ CHOOSABLE = np.array([[family.finite_variance] for family in DISTRIBUTIONS.value
 """Marks the families that can be chosen, which are those with a finite variance."""
 
 _EQUALLY_GOOD = 1e-10
-_PAIRS = 5
+_PAIR_PLACES = np.linspace(0, 1, 5)[:, None]
+"""Where, from a judgment's first pair of points to its last, the further searches start."""
 _MOST_START_ERROR = 4
 """A starting point whose error is this many times the best so far is skipped, as it does no better."""
+
+_SHAPES = tuple({family.shape: family for family in DISTRIBUTIONS.values()}.values())
+"""One family for each distinct CDF of the transformed value."""
+_SHAPE_NUMBERS = np.arange(len(_SHAPES) + 1)
+_SHAPE_OF = np.array([[each.shape for each in _SHAPES].index(f.shape) for f in DISTRIBUTIONS.values()])
+_BY_SHAPE = _SHAPE_OF.argsort(kind="stable")
+_ANCHOR_OF = np.array([ANCHORS.index(family.anchor) for family in DISTRIBUTIONS.values()])
 
 
 @dataclass(frozen=True)
@@ -50,26 +64,6 @@ class CdfPoints:
 
     def transformed(self, family: Distribution) -> Floats:
         return family.transform(self.x, self.lower.repeat(self.sizes), self.upper.repeat(self.sizes))
-
-    def determine(self, family: Distribution) -> Bools:
-        """Mark the judgments that determine the family's two parameters.
-
-        That takes two points that differ in probability and in value, and are not limits.
-        """
-        y = self.transformed(family)
-        inner = (self.p > 0) & (self.p < 1) & np.isfinite(y)
-        both = np.where(inner, np.array([self.p, y]), np.nan)
-        lowest, highest = (end.reduceat(both, self.firsts, axis=1) for end in (np.fmin, np.fmax))
-        return np.asarray((lowest < highest).all(axis=0))
-
-    def informative(self) -> "CdfPoints":
-        """Drop probabilities of 0 and 1, which only state limits, if enough other points remain."""
-        inner = (self.p > 0) & (self.p < 1)
-        lowest = np.minimum.reduceat(np.where(inner, self.p, 1), self.firsts)
-        highest = np.maximum.reduceat(np.where(inner, self.p, 0), self.firsts)
-        kept = inner | (highest <= lowest).repeat(self.sizes)
-        sizes = np.add.reduceat(kept.astype(np.intp), self.firsts)
-        return CdfPoints(self.p[kept], self.x[kept], sizes, self.lower, self.upper, self.positive)
 
 
 @dataclass(frozen=True)
@@ -114,89 +108,148 @@ class Fits:
         )
 
 
+class _Problems:
+    """Least-squares problems, each of one family and one judgment, with their points joined end to end.
+
+    They are sorted by `shape`, a position in `_SHAPES`, so that one call serves all that share a CDF.
+    """
+
+    def __init__(self, shape: Ints, sizes: Ints, y: Floats, p: Floats) -> None:
+        self.shape, self.sizes, self.y, self.p = shape, sizes, y, p
+        self.firsts, self.owner = sizes.cumsum() - sizes, np.arange(len(sizes)).repeat(sizes)
+        ends = shape.repeat(sizes).searchsorted(_SHAPE_NUMBERS).tolist()
+        self._runs = [
+            (family, slice(start, end))
+            for family, start, end in zip(_SHAPES, ends, ends[1:], strict=False)
+            if start < end
+        ]
+
+    def of(self, which: Ints) -> "_Problems":
+        """Select some of the problems, in rising order."""
+        at = concatenated_ranges(self.firsts[which], sizes := self.sizes[which])
+        return _Problems(self.shape[which], sizes, self.y[at], self.p[at])
+
+    def only(self, kept: Bools) -> "_Problems":
+        """Keep some of each problem's points."""
+        return _Problems(self.shape, np.bincount(self.owner[kept]), self.y[kept], self.p[kept])
+
+    def scores(self) -> Floats:
+        p = np.minimum(np.maximum(self.p, 0.001), 0.999)
+        return np.concatenate([family.scores(p[run]) for family, run in self._runs])
+
+    def errors(self, centre: Floats, width: Floats) -> Floats:
+        """Return the CDF less the stated probability at each point. The last axis runs over problems."""
+        y, c, w = self.y, centre.take(self.owner, -1), width.take(self.owner, -1)
+        cdfs = [family.cdf(y[run], c[..., run], w[..., run]) for family, run in self._runs]
+        return np.concatenate(cdfs, axis=-1) - self.p
+
+    def varies(self, values: Floats, among: Bools) -> Bools:
+        """Mark the problems whose chosen points have more than one value, for each row of `values`."""
+        chosen = np.where(among, values, np.nan)
+        return np.fmin.reduceat(chosen, self.firsts, -1) < np.fmax.reduceat(chosen, self.firsts, -1)
+
+
+def _with_limits(points: CdfPoints, family: Ints, judgment: Ints) -> _Problems:
+    """Set up each family's problem for each judgment, with the limits as a first and a last point."""
+    sizes = points.sizes + 2
+    firsts = sizes.cumsum() - sizes
+    p, x = np.zeros((2, len(points.p) + 2 * len(sizes)))
+    stated = concatenated_ranges(firsts + 1, points.sizes)
+    p[stated], x[stated], x[firsts + sizes - 1] = points.p, points.x, points.upper
+    x[firsts] = np.where(points.positive, np.maximum(points.lower, 0), points.lower)
+    y = every_transform(x, points.lower.repeat(sizes), points.upper.repeat(sizes))
+    at = concatenated_ranges(firsts[judgment], sizes := sizes[judgment])
+    return _Problems(_SHAPE_OF[family], sizes, y[_ANCHOR_OF[family].repeat(sizes), at], p[at])
+
+
 def fit_families(points: CdfPoints, wanted: Bools | None = None) -> Fits:
     """Fit each family by least squares on the CDF. Each judgment needs two different probabilities.
 
     `wanted` has the layout of the results, and saves the work on fits that will not be used.
     """
-    centre, width, sse, miss = np.full((4, len(DISTRIBUTIONS), len(points.sizes)), np.nan)
-    admissible = np.zeros(centre.shape, dtype=bool)
-    for row, family in enumerate(DISTRIBUTIONS.values()):
-        which = np.flatnonzero(family.possible(points.lower, points.upper) & (wanted is None or wanted[row]))
-        if not len(which):
-            continue
-        theirs = points.of(which)
-        c, w, sse[row, which] = _fit(family, theirs.informative())
-        centre[row, which], width[row, which] = c, w
-        fitted = family.cdf(theirs.transformed(family), c.repeat(theirs.sizes), w.repeat(theirs.sizes))
-        miss[row, which] = np.maximum.reduceat(np.abs(fitted - theirs.p), theirs.firsts)
-        floor = np.where(theirs.positive, theirs.lower.clip(0), theirs.lower)
-        limits = family.transform(np.array([floor, theirs.upper]), theirs.lower, theirs.upper)
-        below, up_to = family.cdf(limits, c, w)
-        within = (below <= 0.01) & (up_to >= 0.99)
-        admissible[row, which] = within & family.finite_variance & theirs.determine(family)
-    return Fits(centre, width, sse, miss, admissible)
+    figures = np.full((4, len(DISTRIBUTIONS), len(points.sizes)), np.nan)
+    admissible = np.zeros(figures.shape[1:], dtype=bool)
+    possible = possible_anchors(points.lower, points.upper)[_ANCHOR_OF] & (wanted is None or wanted)
+    place, judgment = possible[_BY_SHAPE].nonzero()
+    if len(judgment):
+        family = _BY_SHAPE[place]
+        found, is_sound = _fit_and_check(_with_limits(points, family, judgment))
+        figures[:, family, judgment], admissible[family, judgment] = found, is_sound
+    return Fits(figures[0], figures[1], figures[2], figures[3], admissible & CHOOSABLE)
 
 
-def _fit(family: Distribution, points: CdfPoints) -> tuple[Floats, Floats, Floats]:
-    """Return the centre, width and squared error of one family's fit to each judgment.
+def _fit_and_check(problems: _Problems) -> tuple[Floats, Bools]:
+    """Return each fit's centre, width, error and miss, and whether it is determined and within the limits."""
+    p, lowest, highest = problems.p, problems.firsts, problems.firsts + problems.sizes - 1
+    stated, inner = np.ones(len(p), dtype=bool), (p > 0) & (p < 1)
+    stated[lowest] = stated[highest] = False
+    # Probabilities of 0 and 1 only state limits, so they are dropped if enough other points remain.
+    informative = inner | (stated & ~problems.varies(p, inner)[problems.owner])
+    centre, width, sse = _fit(problems.only(informative))
+
+    errors = problems.errors(centre, width)
+    miss = np.maximum.reduceat(np.where(stated, np.abs(errors), 0), lowest)
+    within = (errors[lowest] <= 0.01) & (errors[highest] >= 0.99)
+    # Two parameters take two points that differ in probability and in value, and are not limits.
+    determined = problems.varies(np.array([p, problems.y]), inner & np.isfinite(problems.y))
+    return np.array([centre, width, sse, miss]), within & determined[0] & determined[1]
+
+
+def _descend(problems: _Problems, centre: Floats, width: Floats) -> Floats:
+    """Return the centres, widths and squared errors that a search reaches from these starting points."""
+
+    def unpack(theta: Floats, c: Floats, w: Floats) -> tuple[Floats, Floats]:
+        return c + w * theta[..., 0, :], w * np.exp(np.minimum(np.maximum(theta[..., 1, :], -20.0), 20.0))
+
+    def select(which: Ints) -> Residuals:
+        own = problems.of(which) if len(which) < len(centre) else problems
+        c, w = centre[which], width[which]
+        return lambda theta: own.errors(*unpack(theta, c, w))
+
+    theta, sse = minimise(select, np.zeros((2, len(centre))), problems.sizes)
+    return np.array([*unpack(theta, centre, width), sse])
+
+
+def _fit(problems: _Problems) -> Floats:
+    """Return the centre, width and squared error of each problem's fit, as rows.
 
     The search starts from a line through all the points. If that fit misses a point badly, it may be a local
     minimum, so the search starts again from lines through neighbouring pairs.
     """
-    y, p, firsts, sizes = points.transformed(family), points.p, points.firsts, points.sizes
-    z = family.scores(p.clip(0.001, 0.999))
+    y, p, z, firsts = problems.y, problems.p, problems.scores(), problems.firsts
+    found = _descend(problems, *_starting_values(problems, z))
 
-    def descend(judgment: Ints, centre: Floats, width: Floats) -> Floats:
-        def unpack(theta: Floats, which: Ints) -> tuple[Floats, Floats]:
-            return centre[which] + width[which] * theta[..., 0], width[which] * np.exp(
-                theta[..., 1].clip(-20, 20)
-            )
-
-        def residuals(theta: Floats, which: Ints, owner: Ints) -> Floats:
-            at = concatenated_ranges(firsts[judgment[which]], sizes[judgment[which]])
-            c, w = unpack(theta, which)
-            return family.cdf(y[at], c.take(owner, 1), w.take(owner, 1)) - p[at]
-
-        theta, sse = minimise(residuals, np.zeros((len(judgment), 2)), sizes[judgment])
-        return np.array([*unpack(theta, np.arange(len(theta))), sse])
-
-    found = descend(np.arange(len(sizes)), *_starting_values(y, z, firsts, sizes))
-
-    error = np.abs(family.cdf(y, found[0].repeat(sizes), found[1].repeat(sizes)) - p)
-    doubtful = np.flatnonzero(np.logical_or.reduceat(error > 0.4 * np.minimum(p, 1 - p), firsts))
-    places = np.linspace(0, sizes[doubtful] - 2, _PAIRS).round().astype(np.intp)
-    left = np.unique(firsts[doubtful] + places)
-    left = left[np.isfinite(y[left]) & np.isfinite(y[left + 1])]
-    left = left[(y[left + 1] > y[left]) & (z[left + 1] > z[left])]
-    judgment = np.searchsorted(firsts, left, side="right") - 1
+    is_far = np.abs(problems.errors(found[0], found[1])) > 0.4 * np.minimum(p, 1 - p)
+    if not len(doubtful := np.logical_or.reduceat(is_far, firsts).nonzero()[0]):
+        return found
+    is_left = np.zeros(len(y), dtype=bool)
+    is_left[firsts[doubtful] + (_PAIR_PLACES * (problems.sizes[doubtful] - 2)).round().astype(np.intp)] = True
+    is_finite = np.isfinite(y)
+    left = (is_left[:-1] & is_finite[:-1] & is_finite[1:] & (y[1:] > y[:-1]) & (z[1:] > z[:-1])).nonzero()[0]
+    if not len(left):
+        return found
     width = (y[left + 1] - y[left]) / (z[left + 1] - z[left])
-    centre = y[left] - width * z[left]
-    at, owner = (
-        concatenated_ranges(firsts[judgment], sizes[judgment]),
-        np.arange(len(left)).repeat(sizes[judgment]),
-    )
-    sse = np.bincount(owner, (family.cdf(y[at], centre[owner], width[owner]) - p[at]) ** 2)
-    if (hopeful := sse < _MOST_START_ERROR * found[2, judgment]).any():
-        judgment = judgment[hopeful]
-        others = descend(judgment, centre[hopeful], width[hopeful])
-        order = np.lexsort((others[2], judgment))
-        order = order[np.diff(judgment[order], prepend=-1) > 0]
-        order = order[others[2, order] < found[2, judgment[order]] - _EQUALLY_GOOD]
-        found[:, judgment[order]] = others[:, order]
-    return found[0], found[1], found[2]
+    centre, again = y[left] - width * z[left], problems.of(which := problems.owner[left])
+    sse = np.add.reduceat(again.errors(centre, width) ** 2, again.firsts)
+    if len(hopeful := (sse < _MOST_START_ERROR * found[2, which]).nonzero()[0]):
+        others, which = _descend(again.of(hopeful), centre[hopeful], width[hopeful]), which[hopeful]
+        for start in (others[2] < found[2, which] - _EQUALLY_GOOD).nonzero()[0].tolist():
+            if others[2, start] < found[2, which[start]]:
+                found[:, which[start]] = others[:, start]
+    return found
 
 
-def _starting_values(y: Floats, z: Floats, firsts: Ints, sizes: Ints) -> tuple[Floats, Floats]:
+def _starting_values(problems: _Problems, z: Floats) -> tuple[Floats, Floats]:
     """Return the centre and width that match the points' mean and spread, weighted as the CDF weighs them."""
-    finite = np.isfinite(y)
-    y, weight = np.where(finite, y, 0), finite / (1 + z**2) ** 2
+    finite = np.isfinite(problems.y)
+    both, weight = np.array([np.where(finite, problems.y, 0), z]), finite / (1 + z**2) ** 2
+    total = np.add.reduceat(weight + 1e-300, problems.firsts)
 
     def mean(values: Floats) -> Floats:
-        return np.asarray(np.add.reduceat(weight * values, firsts) / np.add.reduceat(weight + 1e-300, firsts))
+        return np.asarray(np.add.reduceat(weight * values, problems.firsts, axis=1) / total)
 
-    middle, score = mean(y), mean(z)
-    spread, scatter = (np.sqrt(mean((v - m.repeat(sizes)) ** 2)) for v, m in ((y, middle), (z, score)))
+    middle, score = means = mean(both)
+    spread, scatter = np.sqrt(mean((both - means.take(problems.owner, 1)) ** 2))
     # If all values are equal, or only one is off the limits, any width does as well as another.
     sloped = (spread > 1e-14 * np.abs(middle)) & (scatter > 1e-9)
     width = np.where(sloped, spread / np.where(sloped, scatter, 1), 0.1 * np.abs(middle) + (middle == 0))

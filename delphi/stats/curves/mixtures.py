@@ -1,6 +1,7 @@
 """Small mixtures of one family, fitted to many CDFs at once."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri, softmax
@@ -54,15 +55,14 @@ def fit_mixtures(family: Distribution, points: CdfPoints, components: int) -> Mi
             width[which] * np.exp(stretch.clip(-7, 7)),
         )
 
-    def residuals(theta: Floats, which: Ints, owner: Ints) -> Floats:
-        weights, c, w = (part[..., None] for part in unpack(theta, which))
+    def residuals(which: Ints, theta: Floats) -> Floats:
+        weights, c, w = (part[..., None] for part in unpack(theta.swapaxes(1, 2), which))
         return np.asarray((weights * family.cdf(y[which, None], c, w)).sum(axis=2) - p[which]).reshape(
             len(theta), -1
         )
 
-    every = np.arange(2 * count)
-    start = np.zeros((2 * count, 3 * components - 1))
-    theta, sse = minimise(residuals, start, np.full(2 * count, size), tolerance=1e-2, rounds=25)
+    start, sizes = np.zeros((3 * components - 1, 2 * count)), np.full(2 * count, size)
+    theta, sse = minimise(lambda which: partial(residuals, which), start, sizes, tolerance=1e-2, rounds=25)
     best = np.arange(count) + count * (sse[count:] < sse[:count])
-    miss = np.abs(residuals(theta[None, best], best, every).reshape(count, size)).max(axis=1)
-    return Mixtures(*unpack(theta[best], best), sse[best], miss)
+    miss = np.abs(residuals(best, theta[None, :, best]).reshape(count, size)).max(axis=1)
+    return Mixtures(*unpack(theta.T[best], best), sse[best], miss)

@@ -15,14 +15,13 @@ from delphi.stats.curves.fitting import CHOOSABLE, CdfPoints, ChosenFits, fit_fa
 
 def points_of(beliefs: Sequence[Floats], questions: Sequence[Quantity]) -> CdfPoints:
     """Join several items' beliefs into one batch for fitting."""
-    stated = [~np.isnan(each[:, 0]) for each in beliefs]
-    p, x = (
-        np.concatenate([each[:, part][given] for each, given in zip(beliefs, stated, strict=True)])
-        for part in (0, 1)
-    )
+    p, x = np.concatenate([each.swapaxes(0, 1).reshape(2, -1) for each in beliefs], axis=1)
+    experts, stated = [len(each) for each in beliefs], ~np.isnan(p)
+    widths = np.repeat([each.shape[2] for each in beliefs], experts)
+    sizes = np.bincount(np.arange(len(widths)).repeat(widths)[stated], minlength=len(widths))
     facts = np.array([(*question.limits, question.scale == "log") for question in questions], dtype=float)
-    lower, upper, log = facts.repeat([len(each) for each in beliefs], axis=0).T
-    return CdfPoints(p, x, np.concatenate([given.sum(axis=1) for given in stated]), lower, upper, log == 1)
+    lower, upper, log = facts.repeat(experts, axis=0).T
+    return CdfPoints(p[stated], x[stated], sizes, lower, upper, log == 1)
 
 
 def _choices(histories: Sequence[History[Quantity]]) -> list[ChosenFits]:

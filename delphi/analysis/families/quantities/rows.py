@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from delphi.analysis.base.cells import Cells
-from delphi.analysis.families.quantities.beliefs import without_tiny
+from delphi.analysis.families.quantities.beliefs import natural_limits, without_tiny
 from delphi.errors import Refused
 from delphi.formatting import plain
 from delphi.questions.quantity import Quantity
-from delphi.stats import Bools, Floats, Ints
+from delphi.stats import SMALLEST, Bools, Floats, Ints
 
 MOST_POINTS = 200
 
@@ -23,11 +23,35 @@ def quantity_settings(item: str, facts: Mapping[str, Any]) -> dict[str, Any]:
     return {"id": item, "text": facts.get("item_text", item), **{c: facts[c] for c in columns if c in facts}}
 
 
+def _plain_points(cells: Cells) -> Floats:
+    """Return every row's probability and value, or NaN unless the row is a point that needs no attention."""
+    p, x = points = np.array([cells.numbers("probability"), cells.numbers("value")])
+    is_usable = np.isfinite(x) & ((np.abs(x) >= SMALLEST) | (x == 0))
+    return np.where((p >= 0) & (p <= 1) & is_usable & ~np.isinf(cells.numbers("best")), points, np.nan)
+
+
+def _as_written(question: Quantity, cells: Cells, rows: Ints, judge: Ints) -> Floats | None:
+    """Read the usual item, on which all have as many sound points, in order. Return None for any other."""
+    experts = int(judge[-1]) + 1
+    size = len(rows) // experts
+    if size * experts != len(rows) or not 1 < size <= MOST_POINTS:
+        return None
+    if experts > 1 and (judge != np.arange(experts).repeat(size)).any():
+        return None
+    points = cells.once(_plain_points).take(rows, 1).reshape(2, experts, size)
+    (lower, upper), x, rises = natural_limits(question), points[1], points[..., 1:] >= points[..., :-1]
+    if np.count_nonzero(rises) < rises.size or np.count_nonzero((x < lower) | (x > upper)):
+        return None
+    return points.swapaxes(0, 1).copy()
+
+
 def gather_beliefs(question: Quantity, cells: Cells, rows: Ints, judge: Ints) -> tuple[Floats, Bools]:
     """Read rows into the array that `beliefs` describes, and mark who was able to answer.
 
     `judge` gives, for each row, the index of the response that it belongs to.
     """
+    if (beliefs := _as_written(question, cells, rows, judge)) is not None:
+        return beliefs, np.ones(len(beliefs), dtype=bool)
     unable = np.isinf(cells.numbers("value")[rows]) | np.isinf(cells.numbers("best")[rows])
     interval = ~unable & np.isnan(cells.numbers("probability")[rows])
     able, source = np.ones(judge[-1] + 1, dtype=bool), np.arange(len(rows))
@@ -52,7 +76,7 @@ def gather_beliefs(question: Quantity, cells: Cells, rows: Ints, judge: Ints) ->
     cause = "{expert} gives “{item}” a lower value ({cell}) at a higher probability. Values must rise."
     cells.require(rows[source[1:]], ~falls, "value", cause)
 
-    place = np.arange(len(owner)) - np.searchsorted(owner, np.arange(len(able)))[owner]
+    place = np.arange(len(owner)) - owner.searchsorted(owner)
     cause = f"{{expert}} gives more than {MOST_POINTS} points for “{{item}}”."
     cells.require(rows[source], place < MOST_POINTS, "value", cause)
     beliefs = np.full((len(able), 2, place.max(initial=0) + 1), np.nan)
