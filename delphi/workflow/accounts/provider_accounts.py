@@ -46,7 +46,7 @@ def connect(site: Site, coordinator: Coordinator, claims: Claims, *, now: dateti
             return
         if connection_of(site, db, coordinator):
             raise Refused(f"{coordinator.email} already signs in with another account at {name}.")
-        issuer, salt = site.settings.oidc_issuer, secrets.token_hex(8)
+        issuer, salt = str(site.settings.oidc_issuer), secrets.token_hex(8)
         db.add(
             ProviderAccount(issuer=issuer, subject=claims.subject, coordinator_id=coordinator.id, salt=salt)
         )
