@@ -102,6 +102,7 @@ def group_limits(protocol: "Protocol") -> Iterator[tuple[str, tuple[str, ...]]]:
     for number, round in enumerate(protocol.rounds, protocol.imported + 1):
         if round.groups:
             yield f"round {number}", round.groups
+        yield from ((f"the list “{each.id}”", each.groups) for each in round.lists if each.groups)
     yield from ((f"the domain “{each.name}”", each.groups) for each in protocol.domains if each.groups)
     yield from ((f"the criterion “{each.id}”", each.groups) for each in protocol.criteria if each.groups)
     yield from ((f"item “{each.id}”", each.groups) for each in protocol.items if each.groups)
@@ -111,6 +112,8 @@ def launch_problem(protocol: "Protocol", panel: Sequence[Invitee]) -> str | None
     """Say why the study cannot start with this panel, if it cannot. An empty panel may yet get any group."""
     known = {item.domain for item in protocol.items}
     gains_items = any(round.asks == "written" for round in protocol.rounds)
+    if taken := [each.id for round in protocol.rounds for each in round.lists if each.id in protocol.named]:
+        return f"the list “{taken[0]}” has the id of an item. Give it another."
     for domain in protocol.domains:
         if domain.name not in known and not gains_items:
             return f"“domains” says who is asked “{domain.name}”, but no item has that domain."

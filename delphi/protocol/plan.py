@@ -54,6 +54,8 @@ class Plan(Spec):
     """The verdicts are settled when at most this percentage of them change between two rounds."""
     concordant_at: float = Field(default=0.7, gt=0, le=1)
     """The Kendall's W from which a ranking is concordant."""
+    concordant_in: Literal["panel", "each-group"] = "panel"
+    """Whose W counts: that of all who ranked a list, or that of each of their groups."""
 
     @model_validator(mode="after")
     def _criteria_fit(self) -> Self:
@@ -110,8 +112,14 @@ class Plan(Spec):
 
     @model_validator(mode="after")
     def _rules_fit(self) -> Self:
-        self.check_rules(self.study_rulebook, self.questions.values())
+        if not self.is_amended:
+            self.check_rules(self.study_rulebook, self.questions.values())
         return self
+
+    @property
+    def is_amended(self) -> bool:
+        """Whether it changed after the launch. A rule then has to fit only the items of its own round."""
+        return False
 
     def check_rules(self, book: Rulebook, asked: Iterable[Question]) -> None:
         """Raise ValueError if a rule cannot judge one of the questions that it is meant for."""

@@ -30,6 +30,7 @@ from delphi.protocol.rules.rule import Rule
 from delphi.protocol.rules.rulebook import Rulebook
 from delphi.protocol.scenarios import with_scenarios
 from delphi.protocol.schedule import Window, to_utc
+from delphi.protocol.selection import OptionList, Selection, check_selections
 from delphi.protocol.translation import Translation, check_translations
 from delphi.questions.base import BaseItem, Groups, Question, Spec, Wording
 from delphi.questions.conditional import Conditional
@@ -39,6 +40,8 @@ from delphi.questions.single_value import Dependence
 from delphi.questions.spec import MarkdownText
 
 MOST_ITEMS, MOST_QUESTIONS, MOST_CRITERIA = 5_000, 20_000, 50
+ADDED, SET_ASIDE = "added", "set aside"
+"""The amendments after which a round no longer has its planned place in the schedule."""
 
 
 def _date_or_time(given: Any) -> Any:
@@ -73,6 +76,17 @@ class RoundPlan(Spec):
     """The only groups that are invited. With none, all are."""
     invites: Invites = "everyone"
     """Whether it is only for those who answered the round before, or any earlier round."""
+    introduction: MarkdownText = ""
+    """Its opening words, which experts read above the first item."""
+    select: Selection | None = None
+    """Which items it asks, in place of those that the round before carries forward."""
+    lists: tuple[OptionList, ...] = Field(default=(), max_length=50)
+    amended: tuple[str, ...] = Field(default=(), exclude_if=lambda topics: not topics)
+    """What was changed after the launch, such as “rule”. It is never written by hand."""
+
+    @property
+    def selections(self) -> list[Selection]:
+        return [*filter(None, [self.select]), *(each.select for each in self.lists)]
 
     @property
     def invitees(self) -> str:
@@ -157,7 +171,8 @@ class Protocol(Plan, Conduct):
             if any(not window.opens < time < window.closes for time in self.reminders(number) or []):
                 raise ValueError(f"round {self.imported + number} has a reminder outside its own time")
         for number, (earlier, later) in enumerate(pairwise(self.windows), self.imported + 2):
-            if later.opens < earlier.closes:
+            is_planned = {ADDED, SET_ASIDE}.isdisjoint(self.rounds[number - self.imported - 1].amended)
+            if is_planned and later.opens < earlier.closes:
                 raise ValueError(f"round {number} opens before round {number - 1} closes")
         return self
 
@@ -171,7 +186,7 @@ class Protocol(Plan, Conduct):
     @model_validator(mode="after")
     def _rules_of_rounds_fit(self) -> Self:
         for number, round in enumerate(self.rounds, self.imported + 1):
-            if (book := self.rulebook(number)) != self.study_rulebook:
+            if (book := self.rulebook(number)) != self.study_rulebook and not self.is_amended:
                 try:
                     self.check_rules(book, filter(round.covers, self.questions.values()))
                 except ValueError as error:
@@ -211,14 +226,23 @@ class Protocol(Plan, Conduct):
         """Only round 1 is checked, since later ones may wait for items drawn from its answers."""
         if not (self.rounds or self.imported):
             raise ValueError("“rounds” needs at least one round")
-        if self.rounds and not self.asked(1):
+        if self.rounds and not self.is_amended and not self.asked(1):
             raise ValueError("round 1 would ask nothing. Add an item that it asks, or let it ask all items")
+        return self
+
+    @model_validator(mode="after")
+    def _selections_fit(self) -> Self:
+        check_selections(self)
         return self
 
     @model_validator(mode="after")
     def _translations_fit(self) -> Self:
         check_translations(self)
         return self
+
+    @property
+    def is_amended(self) -> bool:
+        return any(round.amended for round in self.rounds)
 
     @cached_property
     def _rulebooks(self) -> dict[int, Rulebook]:

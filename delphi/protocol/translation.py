@@ -51,6 +51,13 @@ class ItemTranslation(Spec):
     options: tuple[Words, ...] = ()
 
 
+class ListTranslation(Spec):
+    """The texts of a list that a round makes. Its options keep the translations that they had before."""
+
+    text: Words = ""
+    help: Words = ""
+
+
 class CriterionTranslation(ItemTranslation):
     label: Words = Field(default="", max_length=100)
 
@@ -67,6 +74,9 @@ class Translation(Spec):
     """Translated domain names. There is one for each domain, so its items stay together in any language."""
     outcomes: dict[str, Words] = {}
     """The translated labels of the rules' outcomes."""
+    rounds: dict[str, Words] = {}
+    """The rounds' opening words, by their numbers. A meeting's votes are not counted."""
+    lists: dict[str, ListTranslation] = {}
     criteria: dict[str, CriterionTranslation] = {}
     items: dict[str, ItemTranslation] = {}
     to_check: tuple[Path, ...] = Field(default=(), exclude_if=lambda paths: not paths)
@@ -106,6 +116,12 @@ def _own_texts(asked: _Asked) -> _Texts:
 def _sections(protocol: "Protocol") -> dict[str, Mapping[str, _Asked]]:
     about = {each.id: each for each in protocol.about}
     return {"about": about, "criteria": protocol.criteria_by_id, "items": protocol.items_by_id}
+
+
+def _opening_words(protocol: "Protocol") -> dict[str, str]:
+    return {
+        str(n): source_of(each.introduction) for n, each in enumerate(protocol.rounds, protocol.imported + 1)
+    }
 
 
 def _outcome_labels(protocol: "Protocol") -> list[str]:
@@ -187,6 +203,10 @@ def _place(path: Path) -> str:
             return "Domain"
         case ("outcomes", _):
             return "Outcome of the rule"
+        case ("rounds", _):
+            return "The round’s opening words"
+        case ("lists", id, part):
+            return f"List {id}: {part}"
         case ("mails", name, part):
             return f"The {name} mail: {part}"
         case (section, id, str(name), *index):
@@ -200,6 +220,9 @@ def translatable(protocol: "Protocol") -> list[Translatable]:
     texts = protocol.model_dump(include={"title", "introduction", "contact", "mails"})
     texts["domains"] = {item.domain: item.domain for item in protocol.items}
     texts["outcomes"] = {label: label for label in _outcome_labels(protocol)}
+    texts["rounds"] = _opening_words(protocol)
+    lists = (each for round in protocol.rounds for each in round.lists if each.id not in protocol.items_by_id)
+    texts["lists"] = {each.id: each.model_dump(include={"text", "help"}) for each in lists}
     for section, asked in _sections(protocol).items():
         texts[section] = {id: _own_texts(each) for id, each in asked.items()}
     return [Translatable(path, _place(path), text) for path, text in _flatten((), texts)]
@@ -208,10 +231,11 @@ def translatable(protocol: "Protocol") -> list[Translatable]:
 def _usable_texts(
     asked: _Asked, given: Mapping[str, AboutTranslation] | Mapping[str, ItemTranslation]
 ) -> _Texts:
-    if (texts := given.get(asked.id)) is None or _is_stale(asked, texts):
+    if (texts := given.get(asked.id)) is None:
         return {}
-    own = _own_texts(asked)
-    return {name: new for name, new in _translated_texts(texts).items() if not _mismatch(own, name, new)}
+    own, outdated = _own_texts(asked), _WITH_MARKDOWN if _is_stale(asked, texts) else ()
+    usable = {name: new for name, new in _translated_texts(texts).items() if name not in outdated}
+    return {name: new for name, new in usable.items() if not _mismatch(own, name, new)}
 
 
 def texts_in(protocol: "Protocol", language: str) -> dict[Path, str]:
@@ -223,6 +247,9 @@ def texts_in(protocol: "Protocol", language: str) -> dict[Path, str]:
         texts[section] = {
             id: _usable_texts(each, getattr(translation, section)) for id, each in asked.items()
         }
+    for item in protocol.items:
+        for _, text, help in (wording for wording in item.wordings if wording[0] == language):
+            texts["items"][item.id] |= {"text": text, "help": help}
     return dict(_flatten((), texts))
 
 
@@ -345,6 +372,10 @@ def translated(protocol: "Protocol", language: str) -> "Protocol":
         **translation.model_dump(include={"title", "contact"}, exclude_defaults=True),
         introduction=formatted(translation.introduction or protocol.introduction),
         mails=mails,
+        rounds=tuple(
+            _copy_with(round, introduction=formatted(translation.rounds.get(str(n)) or round.introduction))
+            for n, round in enumerate(protocol.rounds, protocol.imported + 1)
+        ),
         about=tuple(
             _copy_with(q, text=_display_texts(q, translation.about).get("text", q.text))
             for q in protocol.about

@@ -6,7 +6,7 @@ from statistics import mean, median, mode, stdev
 import pytest
 from scipy.stats import wilcoxon
 
-from delphi.workflow.rounds.items import add_item
+from delphi.workflow.rounds.drafting.edits import add_item
 from tests.support.designs import Design, iqr, leaning, share
 from tests.support.record import pack_text
 

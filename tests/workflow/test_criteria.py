@@ -15,7 +15,8 @@ from delphi.workflow.privacy.erasure import erase_person
 from delphi.workflow.privacy.masked_words import masked_words
 from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.record.verification import verify
-from delphi.workflow.rounds.items import add_item, drop_item, revise_item
+from delphi.workflow.rounds.drafting.edits import add_item, drop
+from delphi.workflow.rounds.items import revise_item
 from tests.support.data import sample_items
 from tests.support.data.criteria import CRITERIA, STUDY, rated
 from tests.support.installation import NAMES, ROUNDS, quantiles
@@ -84,8 +85,8 @@ def test_a_round_that_names_its_criteria_shows_the_reasons_of_the_round_before(i
         installation.create(**STUDY, rounds=rounds).open(1), rated("pain", 9), reason="It wakes me"
     )
     added = change(installation.close(1), add_item, text="Walking")
-    assert installation.round(2).items[-2:] == ["other", f"{added.id}.feasibility"]
-    page = installation.open(2).expert(1).page
+    assert installation.open(2).round(2).items[-2:] == ["other", f"{added.id}.feasibility"]
+    page = installation.expert(1).page
     assert "It wakes me" in page.text and "pain.importance.rating" not in page.questionnaire.names
     everyone_answers(
         installation, rated("pain", None, 4) | rated(added.id, None, 2), reason="One question"
@@ -96,9 +97,9 @@ def test_a_round_that_names_its_criteria_shows_the_reasons_of_the_round_before(i
 
 def test_dropping_an_item_drops_all_its_cells(installation):
     everyone_answers(installation.create(**STUDY).open(1), rated("pain", 5, 3) | rated("cost", 9)).close(1)
-    change(installation, drop_item, "pain", reason="Covered by sleep")
-    assert not [id for id in installation.round(2).items if id.startswith("pain")]
-    everyone_answers(installation.open(2), rated("cost", 9)).close(2)
+    change(installation, drop, "pain", reason="Covered by sleep")
+    assert not [id for id in installation.open(2).round(2).items if id.startswith("pain")]
+    everyone_answers(installation, rated("cost", 9)).close(2)
     api = program(installation, token_for(installation.coordinator() and installation, "lead"))
     assert api.get("/api/v1/studies/knee/rounds/2/summary").json["dropped"] == ["pain"]
     assert "Covered by sleep" in pack_text(installation) and is_sound(installation)
@@ -126,7 +127,7 @@ def test_a_new_meaning_brings_a_decided_item_back_on_all_its_criteria(installati
     everyone_answers(installation.create(**STUDY, carry="undecided").open(1), rated("pain", 9, 5)).close(1)
     assert "pain.importance" not in installation.round(2).items
     change(installation, revise_item, "pain", text="Pain at night", help="", new_meaning=True)
-    assert installation.round(2).items[:2] == ["pain.importance", "pain.feasibility"]
+    assert installation.open(2).round(2).items[:2] == ["pain.importance", "pain.feasibility"]
 
 
 def test_masking_and_erasure_reach_the_items_reason_and_a_written_criterion(installation):

@@ -30,11 +30,13 @@ def _drift(earlier: ItemResult, later: ItemResult) -> float:
     return change.moved / change.paired if drift is None else drift
 
 
-def _is_concordant(analysis: Analysis, least: float) -> bool:
-    """Whether the last round had rankings, and each has a Kendall's W of `least` or more."""
-    last = max((round.round for round in analysis.rounds), default=0)
-    lists = [each for each in analysis.items if isinstance(each, RankingResult) and each.round == last]
-    return bool(lists) and all(r.n >= FEWEST_ANSWERS and round(r.kendall_w or 0, 9) >= least for r in lists)
+def _is_concordant(plan: Plan, results: Sequence[ItemResult]) -> bool:
+    """Whether a question is a ranking whose latest Kendall's W is high enough."""
+    if not (results and isinstance(last := results[-1], RankingResult)):
+        return False
+    rows = last.groups if plan.concordant_in == "each-group" and last.groups else [last]
+    judged = [round(each.kendall_w or 0, 9) for each in rows if each.n >= FEWEST_ANSWERS]
+    return bool(judged) and min(judged) >= plan.concordant_at
 
 
 def _is_settled(histories: Sequence[list[ItemResult]], most: float) -> bool:
@@ -105,6 +107,13 @@ def next_round(plan: Plan, analysis: Analysis, among: Container[str] | None = No
     items = tuple(id for id, status in statuses.items() if status.is_carried(plan.carry))
     if not judged:
         return Progression(items, None)
+    if plan.stop == "concordant":  # Each list stops by itself, so a panel that agrees is not asked again.
+        lists = {id for id in judged if plan.questions[id].family == "ranking"}
+        agreed = {id for id in lists if _is_concordant(plan, results[id])}
+        items = tuple(id for id in items if id not in agreed)
+        if lists and agreed == lists:
+            where = "in every group" if plan.concordant_in == "each-group" else "on every ranking"
+            return Progression(items, f"Kendall’s W has reached {plain(plan.concordant_at)} {where}.")
 
     if (plan.stop == "all-decided" or plan.carry == "undecided") and all(
         statuses[id].is_decided for id in judged
@@ -115,8 +124,6 @@ def next_round(plan: Plan, analysis: Analysis, among: Container[str] | None = No
     if plan.stop == "settled" and _is_settled(going_on, plan.settled_at):
         limit = f"{plain(plan.settled_at)}%"
         return Progression(items, f"The verdicts are settled: at most {limit} changed in this round.")
-    if plan.stop == "concordant" and _is_concordant(analysis, plan.concordant_at):
-        return Progression(items, f"Kendall’s W has reached {plain(plan.concordant_at)} on every ranking.")
     if plan.stop == "stable" and all(
         len(own) > 1 and _drift(*own[-2:]) < plan.stable_under / 100 for own in going_on
     ):

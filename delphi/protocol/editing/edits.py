@@ -11,9 +11,12 @@ from pydantic_core import to_jsonable_python
 
 from delphi.errors import Refused
 from delphi.protocol.answer_orders import surviving
+from delphi.protocol.editing.kept_translations import as_translation, kept_through
+from delphi.protocol.editing.round_protocol import RoundProtocol
 from delphi.protocol.editing.study_templates import MORNING
-from delphi.protocol.study import Protocol
-from delphi.protocol.translation import Path, texts_in, translatable, translation_from
+from delphi.protocol.schedule import to_utc
+from delphi.protocol.study import ADDED, Protocol
+from delphi.protocol.translation import texts_in, translatable, translation_from
 from delphi.protocol.validation import checked
 from delphi.questions import KINDS
 from delphi.questions.base import BaseItem, Question
@@ -42,20 +45,6 @@ def unused_name(name: str, taken: Collection[str]) -> str:
     return free
 
 
-def _surviving_translations(before: Protocol, after: Protocol, language: str) -> dict[Path, str]:
-    """Return the translations that survive an edit. Those of options and labels follow them if they move."""
-    old, texts = {each.path: each.text for each in translatable(before)}, texts_in(before, language)
-    listed = {(path[:-1], old[path]): text for path, text in texts.items() if isinstance(path[-1], int)}
-    kept = {
-        path: text
-        for path, text in texts.items()
-        if path[0] not in ("items", "criteria", "about", "domains", "outcomes")
-    }
-    for path, _, source in translatable(after):
-        kept[path] = listed.get((path[:-1], source), "") if isinstance(path[-1], int) else texts.get(path, "")
-    return kept
-
-
 def settings_of(protocol: Protocol) -> Data:
     """Return the protocol as plain values, without its items and translations."""
     return protocol.model_dump(mode="json", exclude={"items", "translations"})
@@ -63,15 +52,14 @@ def settings_of(protocol: Protocol) -> Data:
 
 def with_settings(before: Protocol, settings: Data) -> Protocol:
     """Replace all settings, using defaults for missing ones. Items stay, and translations follow them."""
-    data = {"items": before.items, "translations": before.translations} | settings
+    data, model = {"items": before.items, "translations": before.translations} | settings, type(before)
     if before.translations and "translations" not in settings:
-        after = checked(Protocol, data | {"translations": {}})
+        after = checked(model, data | {"translations": {}})
         if translatable(after) != translatable(before):
             data["translations"] = {
-                code: translation_from(after, _surviving_translations(before, after, code), own.to_check)
-                for code, own in before.translations.items()
+                code: as_translation(after, kept_through(before, after, code)) for code in before.translations
             }
-    return checked(Protocol, data)
+    return checked(model, data)
 
 
 def edited(before: Protocol, **changes: Any) -> Protocol:
@@ -136,14 +124,23 @@ def without_imported_rounds(protocol: Protocol, now: datetime) -> Protocol:
 
 def as_new(protocol: Protocol) -> Protocol:
     """Return a copy without history, in which every item is in its first version."""
-    items = [item.model_dump(exclude={"version", "comparable_from"}) for item in protocol.items]
-    fresh = edited(protocol, items=items, translations={}, pilot=False, simulated=False)
-    languages = {code: translation_from(fresh, texts_in(protocol, code)) for code in protocol.translations}
+    made = {each.id for round in protocol.rounds for each in round.lists}
+    history = {"version", "comparable_from", "wordings"}
+    items = [item.model_dump(exclude=history) for item in protocol.items if item.id not in made]
+    plans = (round for round in protocol.rounds if ADDED not in round.amended)
+    rounds = [
+        each.model_dump(exclude={"amended"})
+        for each in sorted(plans, key=lambda r: to_utc(r.opens, protocol.zone))
+    ]
+    fresh = edited(protocol, items=items, rounds=rounds, translations={}, pilot=False, simulated=False)
+    languages = {
+        code: as_translation(fresh, kept_through(protocol, fresh, code)) for code in protocol.translations
+    }
     return edited(fresh, translations=languages)
 
 
 def with_items(protocol: Protocol, items: Sequence[BaseItem]) -> Protocol:
-    if not items:
+    if not items and not isinstance(protocol, RoundProtocol):
         raise Refused("A study needs at least one item. Add another before you remove this one.")
     return edited(protocol, items=items, orders=surviving(protocol.orders, items, protocol.criteria_by_id))
 
@@ -167,7 +164,7 @@ def families_in(protocol: Protocol) -> set[str]:
 
 def usual_kind(protocol: Protocol) -> str:
     kinds = Counter(item.kind for item in _defined(protocol) if item.kind not in _BUILD_ON_OTHERS)
-    return kinds.most_common(1)[0][0]
+    return kinds.most_common(1)[0][0] if kinds else "rating"
 
 
 def usual_format(protocol: Protocol, kind: str) -> Data:

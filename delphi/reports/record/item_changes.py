@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from delphi.protocol.actions import Action
-from delphi.reports.record.study_history import StudyHistory, written_day
+from delphi.reports.record.study_history import ORIGINS, StudyHistory, written_day
 
 ADDED, DROPPED = "Added", "Dropped"
 _WORDS: dict[str, str] = {
     Action.ITEM_ADDED: ADDED,
     Action.ITEM_DROPPED: DROPPED,
     Action.ITEM_REVISED: "Reworded",
+    Action.ITEM_REOPENED: "Asked again",
     Action.ITEM_CLARIFIED: "Clarified",
     Action.DOSSIER_ISSUED: "New evidence",
 }
@@ -39,12 +40,20 @@ def _recorded(account: StudyHistory) -> Iterator[ItemChange]:
     for step in account.did(*_WORDS):
         facts, imported = step.details, account.is_imported(step)
         # A nominal group makes its items from its ideas, so it has no earlier list to add them to.
-        if step.action == Action.ITEM_ADDED and (imported or account.did(Action.IDEAS_CHANGED)):
+        if step.action == Action.ITEM_ADDED and (
+            imported or ("origin" not in facts and account.did(Action.IDEAS_CHANGED))
+        ):
             continue
         said = [facts.get("reason", "")]
+        if origin := ORIGINS.get(facts.get("origin", "")):
+            said = [f"{origin[2].upper()}{origin[3:]}."]
         if step.action == Action.ITEM_REVISED:
             then, now = (account.wordings[facts["item"], facts["version"] - back] for back in (1, 0))
-            said = [f"It had read “{then}”" if then != now else "Only its help or a translation changed."]
+            said = [
+                f"It had read “{then}”"
+                if then != now
+                else "Only its help, its settings or a translation changed."
+            ]
             if facts["new_meaning"]:
                 said.insert(0, "Its meaning changed, so earlier answers are not compared with later ones.")
         day = "" if imported else written_day(account.day(step))

@@ -11,6 +11,7 @@ from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.analysis.rounds.summary import Analysis
 from delphi.formatting import count, format_time, listed
 from delphi.protocol.actions import Action
+from delphi.protocol.lineage import Origin
 from delphi.protocol.record import DATA_SEEN, DEVIATION, MINUTES, SIGN_OFF, TOPICS, AuditStep, Statement
 from delphi.protocol.study import Protocol, RoundPlan
 
@@ -18,6 +19,11 @@ CHANGES: dict[str, str] = {
     Action.ITEM_REVISED: "Item {item} was reworded",
     Action.ITEM_ADDED: "Item {item} was added",
     Action.ITEM_DROPPED: "Item {item} was dropped",
+    Action.ITEM_REOPENED: "Item {item} was asked again",
+    Action.ROUND_AMENDED: "Round {round} opened with changes to its {topics}",
+    Action.ROUND_ADDED: "Round {round} was added",
+    Action.ROUND_REMOVED: "Round {round} was taken out of the schedule",
+    Action.STUDY_REOPENED: "The study went on after it had ended",
     Action.ITEM_CLARIFIED: "Item {item} was clarified",
     Action.DOSSIER_ISSUED: "Item {item} got new evidence",
     Action.ROUND_EXTENDED: "Round {round} was extended",
@@ -53,7 +59,16 @@ _EVENTS: dict[str, str] = CHANGES | {
     Action.RECORD_REWORDED: "An erasure took a name out of the record’s entries",
     Action.STUDY_RESUMED: "The study was resumed",
     Action.DATABASE_RESTORED: "The database was restored from a backup",
+    Action.STUDY_WAITING: "The study would have ended, and waited for its team",
     Action.STUDY_ENDED: "The study ended",
+}
+ORIGINS: dict[str, str] = {
+    Origin.REWORDED: ", in place of an item that was asked in another way",
+    Origin.MERGED: ", by merging items",
+    Origin.SPLIT: ", by splitting an item",
+    Origin.SUGGESTION: ", from the panel’s suggestions",
+    Origin.THEME: ", from a theme in the panel’s answers",
+    Origin.SELECTED: ", by the protocol’s selection from earlier results",
 }
 _HOLDS = {
     "few-answers": ", with too few answers",
@@ -65,6 +80,21 @@ _ACTORS = {"engine": "the round engine", "command": "a command on the server"}
 
 def written_day(day: date) -> str:
     return f"{day.day} {day:%B %Y}"
+
+
+def _is_news(step: AuditStep) -> bool:
+    """An amendment without topics only follows changes to items, which have their own entries."""
+    return step.details.get("topics") != []
+
+
+def is_planned(step: AuditStep) -> bool:
+    """Say whether an entry changes nothing, or only what the protocol's own selection or rule called for."""
+    by_rule = step.action == Action.ROUND_REMOVED and step.actor == "engine"
+    return (
+        by_rule
+        or not _is_news(step)
+        or (step.details.get("origin") == Origin.SELECTED and step.actor == "engine")
+    )
 
 
 def is_reminder(step: AuditStep) -> bool:
@@ -141,7 +171,7 @@ class StudyHistory:
     @cached_property
     def events(self) -> list[AuditStep]:
         """List the audit entries for the timeline. The empty panel that a meeting starts with is left out."""
-        return [step for step in self.did(*_EVENTS) if step.details.get("people") != 0]
+        return [step for step in self.did(*_EVENTS) if step.details.get("people") != 0 and _is_news(step)]
 
     def _opened(self, number: int) -> AuditStep:
         return [
@@ -158,7 +188,9 @@ class StudyHistory:
 
     def departures(self, *actions: str) -> list[AuditStep]:
         """Return the changes that were made after the protocol was fixed."""
-        return [step for step in self.did(*actions or CHANGES) if not self.is_imported(step)]
+        return [
+            step for step in self.did(*actions or CHANGES) if not (self.is_imported(step) or is_planned(step))
+        ]
 
     @cached_property
     def numbers(self) -> dict[str, str]:
@@ -194,7 +226,8 @@ class StudyHistory:
             return f"Round {facts['round']} was frozen as it was imported"
         if question := self.protocol.named.get(facts.get("item", "")):
             facts["item"] = f"{self.numbers[question.id]} (“{shorten(question.text, 70, placeholder='…')}”)"
-        words = _EVENTS[step.action].format_map(facts)
+        words = _EVENTS[step.action].format_map(facts | {"topics": listed(facts.get("topics", []))})
+        words += ORIGINS.get(facts.get("origin", ""), "")
         if step.action == Action.ROUND_HELD:
             words += _HOLDS.get(facts.get("cause", "few-answers"), "")
         if step.action in CHANGES and self.is_imported(step):

@@ -27,6 +27,7 @@ from delphi.web.coordinator.builder.forms.item_fields import CHANGES, EVIDENCE, 
 from delphi.web.pages import current_site, form_text
 from delphi.web.paging import Paging
 from delphi.workflow.rounds import items, progress
+from delphi.workflow.rounds.drafting import edits
 from delphi.workflow.rounds.evidence import reissue_dossiers
 from delphi.workflow.studies.studies import protocol_of, rounds_of
 
@@ -79,7 +80,7 @@ def index(slug: str) -> Response:
 
     def add() -> str:
         words = {name: form_text(name) for name in ("text", "help", "domain")}
-        items.add_item(site, context["study"], **words, by=current_actor(), now=site.now())
+        edits.add_item(site, context["study"], **words, by=current_actor(), now=site.now())
         return "The item is added, and will be asked from the next round on."
 
     return _page_or_change(
@@ -102,7 +103,7 @@ def edit(slug: str, number: int) -> Response:
 
     def change() -> str:
         if "reason" in request.form:
-            items.drop_item(
+            edits.drop(
                 site,
                 study,
                 question.id,

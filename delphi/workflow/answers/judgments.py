@@ -25,10 +25,12 @@ from delphi.workflow.answers.not_asked import Omissions, omissions_of
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.redactions import redaction_texts, redactions_of
 from delphi.workflow.studies.studies import (
+    amendments_of,
     item_versions,
     later_item_versions,
     protocol_of,
     rounds_of,
+    settings_in_round,
     worded_in_round,
 )
 from delphi.workflow.studies.unlinked_answers import aliases_of, apply_aliases
@@ -151,12 +153,14 @@ def closed_rounds(db: Session, study_id: int) -> list[Round]:
 
 
 def protocol_in_round(db: Session, protocol: Protocol, round: Round) -> Protocol:
-    """Return the protocol with each item as it was worded when that round closed."""
-    reissued = later_item_versions(db, round.study_id)
-    if all(entry["round"] <= round.number for entry in reissued):
+    """Return the protocol with its items and settings as they were when that round closed."""
+    reissued, stored = later_item_versions(db, round.study_id), db.get_one(Study, round.study_id).protocol
+    amendments = amendments_of(db, round.study_id) if protocol.is_amended or protocol.translations else []
+    settings = settings_in_round(round.number, stored, amendments)
+    if settings is stored and all(entry["round"] <= round.number for entry in reissued):
         return protocol
     items = worded_in_round(round.number, (row.spec for row in item_versions(db, round.study_id)), reissued)
-    return Protocol.model_validate({**db.get_one(Study, round.study_id).protocol, "items": items})
+    return Protocol.model_validate({**settings, "items": items})
 
 
 def as_agreed(question: Question) -> Quantiles:

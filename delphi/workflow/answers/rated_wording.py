@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from sqlmodel import Session
 
 from delphi.analysis.rounds.summary import Analysis
+from delphi.protocol.editing.edits import edited
+from delphi.protocol.editing.kept_translations import as_translation, memory_of, recalled
 from delphi.protocol.study import Protocol
-from delphi.store.models.studies import Round, Study
+from delphi.store.models.studies import Round
 from delphi.workflow.answers.judgments import protocol_in_round
 from delphi.workflow.studies.studies import later_item_versions
 
@@ -42,4 +44,17 @@ def protocol_as_rated(
         then[outdated[item.id]].items_by_id[item.id] if item.id in outdated else item
         for item in standing.items
     ]
-    return Protocol.model_validate({**db.get_one(Study, study_id).protocol, "items": items})
+    settings = standing.model_dump(exclude={"items", "translations"})
+    found = Protocol.model_validate(settings | {"items": items})
+    translations = {}
+    for code in standing.translations:
+        texts = memory_of(standing, code)
+        for number, earlier in then.items():
+            old = memory_of(earlier, code).items()
+            texts |= {
+                path: each
+                for path, each in old
+                if path[0] == "items" and outdated.get(str(path[1])) == number
+            }
+        translations[code] = as_translation(found, recalled(texts, found))
+    return edited(found, translations=translations) if translations else found

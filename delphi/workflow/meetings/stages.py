@@ -26,7 +26,7 @@ from delphi.workflow.meetings import outcome_drafts, transactions
 from delphi.workflow.meetings.room import dismiss_guests
 from delphi.workflow.meetings.transactions import MeetingTransaction
 from delphi.workflow.rounds import meeting_rounds
-from delphi.workflow.rounds.closing import plan_later_rounds
+from delphi.workflow.rounds.ending import plan_later_rounds
 from delphi.workflow.rounds.lifecycle import end_study
 from delphi.workflow.rounds.meeting_rounds import running_meeting
 from delphi.workflow.studies.studies import create_study, protocol_of, rounds_of
@@ -177,5 +177,4 @@ def end_meeting(site: Site, sat: MeetingTransaction) -> None:
         return
     dismiss_guests(sat)
     if not study.ended and (closed := closed_rounds(db, study.id)):
-        protocol = protocol_of(site, db, study)
-        plan_later_rounds(db, sat.trail, protocol, closed[-1], frozen_analysis(db, closed), sat.now)
+        plan_later_rounds(site, db, sat.trail, closed[-1], frozen_analysis(db, closed), sat.now)

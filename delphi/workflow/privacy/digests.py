@@ -13,12 +13,14 @@ from delphi.store.models.decisions import DecisionReason
 from delphi.store.models.meetings import Agreement, ListStep, Meeting, Minute
 from delphi.store.models.messages import Clarification
 from delphi.store.models.redactions import Redaction
+from delphi.store.models.round_drafts import Lineage
 from delphi.store.models.studies import FlagAnswer, Round
 from delphi.store.models.team_texts import ItemComment, TeamMail
 from delphi.workflow.answers.coding_log import step_digest
 from delphi.workflow.answers.summaries import flag_answer_digest
 from delphi.workflow.core import audit
 from delphi.workflow.meetings.transactions import AUDITED_ROWS, row_digest
+from delphi.workflow.rounds.drafting.lineage import lineage_digest
 from delphi.workflow.studies.covering_notes import note_digest
 from delphi.workflow.studies.redactions import redaction_digest
 from delphi.workflow.studies.team_texts import team_text_digest
@@ -66,6 +68,7 @@ KINDS = (
         lambda row: audit.digest(row.text),
     ),
     AuditedText("covering note", Action.NOTE_WRITTEN, CoveringNote, CoveringNote, note_digest),
+    AuditedText("lineage", Action.LINEAGE_RECORDED, Lineage, Lineage, lineage_digest, ("note",)),
     AuditedText("minute", AUDITED_ROWS[Minute], Minute, Meeting, row_digest),
     OUTCOMES,
     AuditedText("mail text", Action.MAIL_WRITTEN, TeamMail, TeamMail, team_text_digest, ("subject", "text")),

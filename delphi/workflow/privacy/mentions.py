@@ -23,6 +23,7 @@ from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.meetings.ideas import author_salt
 from delphi.workflow.privacy.digests import IDEAS, KINDS
+from delphi.workflow.rounds.drafting.changes import reword_draft
 from delphi.workflow.studies.masking import corrections_of, mask_in_study, name_mask
 from delphi.workflow.studies.studies import item_versions
 
@@ -135,6 +136,7 @@ def reword_mentions(
             statement = left.model_copy(update={"salt": secrets.token_hex(8)}).model_dump_json()
             reworded += reword_row(entry, lambda row: audit.digest(row.statement), {"statement": statement})
 
+    reword_draft(db, study_id, unname)
     messages = db.exec(select(Message).where(Message.study_id == study_id)).all()
     for each in (*messages, *db.exec(select(Idea).join(Meeting).where(Meeting.study_id == study_id))):
         each.text = unname(each.text)

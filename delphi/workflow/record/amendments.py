@@ -28,7 +28,17 @@ _HARMLESS = (
         Action.PERSON_REMINDED,
         Action.ROUND_POSTPONED,
     ),
-    *("team.", "link.", "links.", "mail.", "sign-up.", "questions.", "suggestions.", "covering-note."),
+    *(
+        "team.",
+        "link.",
+        "links.",
+        "mail.",
+        "sign-up.",
+        "questions.",
+        "suggestions.",
+        "draft.",
+        "covering-note.",
+    ),
 )
 """The prefixes of actions that change no word of the record. Any other action counts, so none is missed."""
 

@@ -28,7 +28,14 @@ from delphi.workflow.meetings.outcomes import words_digest
 from delphi.workflow.privacy.digests import digests_after_erasures
 from delphi.workflow.record.bundles import FORMAT, ClosedRound, evidence_path, judgments_of, outcome_entries
 from delphi.workflow.record.statements import entry_faults
-from delphi.workflow.studies.studies import attached_to, digest_as_created, version_digest, worded_in_round
+from delphi.workflow.studies.studies import (
+    AMENDMENTS,
+    attached_to,
+    digest_as_created,
+    settings_in_round,
+    version_digest,
+    worded_in_round,
+)
 
 # Another processor or build of SciPy ends a numerical search on slightly different digits.
 _RELATIVE, _ABSOLUTE = 1e-6, 1e-12
@@ -113,12 +120,16 @@ def _check_protocol(
         account.protocol.slug,
         settings,
         digests,
-        amendments=[step.details for step in account.did(Action.STUDY_CONTINUED)],
+        amendments=_amendments(account),
         reissued=_reissues(account),
     )
     (created,) = account.did(Action.STUDY_CREATED)
     if found != created.details["protocol"]:
         raise Refused("protocol.json is not the protocol that the trail vouches for.")
+
+
+def _amendments(account: StudyHistory) -> list[dict[str, Any]]:
+    return [step.details for step in account.did(*AMENDMENTS)]
 
 
 def _reissues(account: StudyHistory) -> list[dict[str, Any]]:
@@ -129,7 +140,8 @@ def _reissues(account: StudyHistory) -> list[dict[str, Any]]:
 
 def _check_wording(settings: _Spec, specs: list[_Spec], account: StudyHistory, round: ClosedRound) -> None:
     then = Protocol.model_validate(
-        settings | {"items": worded_in_round(round.number, specs, _reissues(account))}
+        settings_in_round(round.number, settings, _amendments(account))
+        | {"items": worded_in_round(round.number, specs, _reissues(account))}
     )
     if then.model_dump() != round.protocol.model_dump():
         raise Refused(f"rounds/{round.number}/protocol.json is not the protocol as it was then.")

@@ -37,6 +37,7 @@ from delphi.workflow.studies.studies import (
     attached_to,
     files_of,
     item_versions,
+    plan_digest,
     protocol_digest,
     protocol_of,
     rounds_of,
@@ -113,6 +114,7 @@ def _study(site: Site, db: Session, id: int) -> Verified:
         study = db.get_one(Study, id)
         # Rounds are read by the protocol and the panel, so they are checked only while those are sound.
         faults = [*_protocol(db, study, facts), *_roster(db, study, facts)]
+        faults = faults or [*_plans(study, facts)]
         sound = 0 if faults else end
         revisions, unsound = _saves(db, study, facts)
         faults += [*unsound, *_writings(db, study, facts, end), *_profiles(db, study, facts, end)]
@@ -150,6 +152,14 @@ def _protocol(db: Session, study: Study, facts: _Facts) -> Iterator[Fault]:
         yield entry, f"version {version} of item “{item}” was {fate}."
     if not faults:
         yield number, "the protocol was altered."
+
+
+def _plans(study: Study, facts: _Facts) -> Iterator[Fault]:
+    """Check that no amendment has reached back to a round that had opened."""
+    mailed = [(n, entry) for n, entry in facts.get(Action.ROUND_OPENED, {}).items() if "meeting" not in entry]
+    for place, (number, entry) in enumerate(mailed):
+        if "plan" in entry and entry["plan"] != plan_digest(study.protocol, place):
+            yield number, f"the plan of round {entry['round']} was altered after it opened."
 
 
 def _roster(db: Session, study: Study, facts: _Facts) -> Iterator[Fault]:

@@ -11,7 +11,6 @@ import pandas as pd
 from sqlmodel import Session, col, func, select
 
 from delphi.analysis.base.judgments import Judgments
-from delphi.analysis.rounds.progression import next_round
 from delphi.analysis.rounds.summary import Analysis, summarise
 from delphi.analysis.rounds.table import tabulate
 from delphi.formatting import format_time
@@ -40,19 +39,17 @@ from delphi.workflow.answers.judgments import (
 )
 from delphi.workflow.answers.latest_answers import last_answers
 from delphi.workflow.answers.not_asked import Omissions, find_omissions, omissions_digest, store_omissions
-from delphi.workflow.answers.rated_wording import under_present_wording
 from delphi.workflow.answers.summaries import frozen_analysis, judgments_cache_key
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.site import Site
+from delphi.workflow.rounds.ending import plan_later_rounds
 from delphi.workflow.rounds.holds import EXPLANATIONS, Cause, hold_cause
 from delphi.workflow.rounds.invitees import count_entitled, count_uninvited
 from delphi.workflow.rounds.lifecycle import (
     all_have_finished,
-    end_study,
     extend,
     invited_to,
     last_deadline,
-    later_rounds,
     lock_round,
     release,
 )
@@ -209,7 +206,7 @@ def close_round(site: Site, round: Round, *, now: datetime) -> None:
             vote_closed(db, round, now)
         else:
             _publish(db, protocol, round, now)
-            plan_later_rounds(db, trail, protocol, round, so_far, now)
+            plan_later_rounds(site, db, trail, round, so_far, now)
     site.rounds.get(source, lambda: frozen.judgments)
 
 
@@ -247,21 +244,3 @@ def _hold(
     trail.record(Action.ROUND_HELD, now=now, round=round.number, answered=answered, cause=cause)
     text = f"{EXPLANATIONS[cause]} So it is on hold: it has no summary, and no later round opens."
     _alert(db, round, f"round {round.number} needs your decision", text, now, outbox.HELD)
-
-
-def plan_later_rounds(
-    db: Session, trail: audit.TrailWriter, protocol: Protocol, round: Round, so_far: Analysis, now: datetime
-) -> None:
-    """Take decided items out of the later rounds, or end the study."""
-    later = later_rounds(db, round)
-    asked = {item for each in later for item in each.items}
-    progression = next_round(protocol, under_present_wording(db, round.study_id, so_far), asked)
-    if stop := progression.stop if later else "The last round has closed.":
-        end_study(db, trail, db.get_one(Study, round.study_id), reason=stop, by=audit.ENGINE, now=now)
-        return
-    carried = set(progression.items)
-    for each in later:
-        each.items = [item for item in each.items if item in carried]
-    if not later[0].items:
-        text = "It will open once you have added items to it."
-        _alert(db, round, f"round {later[0].number} has no item to ask", text, now)

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, func, select
 
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
+from delphi.protocol.lineage import Origin
 from delphi.protocol.study import Protocol
 from delphi.questions.base import BaseItem
 from delphi.store.models.messages import Clarification, Kind, Message, MessageStatus
@@ -16,8 +17,9 @@ from delphi.store.models.studies import Mail, MailState, Participant, Study
 from delphi.workflow.answers.messages import LONGEST_MESSAGE
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.site import Site
+from delphi.workflow.rounds.drafting.draft import next_round_draft
+from delphi.workflow.rounds.drafting.edits import NewItem, editing
 from delphi.workflow.rounds.invitees import seats_concerned
-from delphi.workflow.rounds.items import add_item
 from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.studies import protocol_of
 
@@ -146,17 +148,28 @@ def decide(
     return len(messages)
 
 
+def _merge(db: Session, study: Study, keys: Collection[str], item: str, by: str, now: datetime) -> None:
+    suggestions = _waiting(db, study, Kind.SUGGESTION, keys)
+    for suggestion in suggestions:
+        suggestion.fate, suggestion.item = MessageStatus.ACCEPTED, item
+    audit.record(db, study.id, Action.SUGGESTIONS_MERGED, now=now, by=by, item=item, count=len(suggestions))
+
+
 def merge_into(
     site: Site, study: Study, keys: Collection[str], item: str, *, by: str, now: datetime
 ) -> BaseItem:
-    """Record that an item covers these suggestions."""
+    """Record that an item of the study, or of the next round's draft, covers these suggestions."""
     with site.db.write() as db:
-        trail = audit.lock_trail(db, study.id)
-        question = _item(site, db, db.get_one(Study, study.id), item)
-        suggestions = _waiting(db, study, Kind.SUGGESTION, keys)
-        for suggestion in suggestions:
-            suggestion.fate, suggestion.item = MessageStatus.ACCEPTED, item
-        trail.record(Action.SUGGESTIONS_MERGED, now=now, by=by, item=item, count=len(suggestions))
+        audit.lock_trail(db, study.id)
+        study = db.get_one(Study, study.id)
+        draft = next_round_draft(site, db, study)
+        if draft and item in draft.items and not draft.items[item].live:
+            with editing(site, db, study, by=by, now=now) as editor:
+                editor.cover(item, list(keys))
+            question = draft.items[item].item
+        else:
+            question = _item(site, db, study, item)
+        _merge(db, study, keys, item, by, now)
     return question
 
 
@@ -171,8 +184,9 @@ def merge_into_new(
     by: str,
     now: datetime,
 ) -> BaseItem:
-    """Add an item, and record that it covers these suggestions."""
-    with site.db.read() as db:
-        _waiting(db, study, Kind.SUGGESTION, keys)
-    item = add_item(site, study, text=text, help=help, domain=domain, by=by, now=now)
-    return merge_into(site, study, keys, item.id, by=by, now=now)
+    """Add an item to the next round's draft, and record that it covers these suggestions."""
+    with site.db.write() as db, editing(site, db, study, by=by, now=now) as editor:
+        refs = [each.key for each in _waiting(db, study, Kind.SUGGESTION, keys)]
+        id = editor.add(NewItem(text, help, domain, origin=Origin.SUGGESTION, refs=refs))
+        _merge(db, study, keys, id, by, now)
+        return editor.item(id).item

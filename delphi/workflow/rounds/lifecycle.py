@@ -21,9 +21,14 @@ from delphi.protocol.study import Protocol
 from delphi.store.models.studies import Extension, Participant, Participation, Round, RoundState, Study
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.site import Site
+from delphi.workflow.rounds.drafting.changes import draft_row
+from delphi.workflow.rounds.drafting.draft import NextRound
+from delphi.workflow.rounds.drafting.edits import require_draft
+from delphi.workflow.rounds.drafting.opening import apply_draft
+from delphi.workflow.rounds.drafting.readiness import composed_with_problems, ready, reasons_to_wait
 from delphi.workflow.rounds.invitees import invite_those_waiting, store_invitees
 from delphi.workflow.studies.privacy import awaited_in, counted_in
-from delphi.workflow.studies.studies import protocol_of, rounds_of
+from delphi.workflow.studies.studies import plan_digest, protocol_of, rounds_of
 
 
 def later_rounds(db: Session, round: Round) -> list[Round]:
@@ -83,17 +88,30 @@ def _opening_problem(db: Session, round: Round) -> str | None:
         return "The study is paused. Resume it first."
     if earlier and not earlier[-1].released:
         return f"Review and release the summary of round {round.number - 1} first."
-    return None if round.items else f"Round {round.number} has no item to ask. Add some first."
+    return None
+
+
+def _hold_draft(trail: audit.TrailWriter, draft: NextRound, now: datetime) -> None:
+    """Keep a round that is due but not ready for a person to open, or it would go out half edited."""
+    draft.row.is_held, number = True, draft.round.number
+    draft.db.add(draft.row)
+    trail.record(Action.DRAFT_HELD, now=now, round=number)
+    text = f"Round {number} is due, but its draft is not ready. It will open when you open it."
+    subject, key = f"round {number} waits for you to open it", f"draft:{trail.length}"
+    outbox.alert(draft.db, trail.trail, key, subject=subject, text=text, now=now, path="next/")
 
 
 def open_when_ready(site: Site, round: Round, *, now: datetime) -> None:
     with site.db.read() as db:
-        ready = _opening_problem(db, round) is None
-    if ready:
+        is_free = not draft_row(db, round.study_id).is_held and _opening_problem(db, round) is None
+    if is_free:
         open_round(site, round, now=now)
 
 
-def open_round(site: Site, round: Round, *, now: datetime, by: str = audit.ENGINE) -> None:
+def open_round(
+    site: Site, round: Round, *, now: datetime, by: str = audit.ENGINE, revision: int | None = None
+) -> None:
+    """Open a round with its draft. `revision` is that of the draft as a person was shown it."""
     with site.db.write() as db:
         trail, protocol, round = lock_round(site, db, round)
         require_mailed(round)
@@ -102,6 +120,15 @@ def open_round(site: Site, round: Round, *, now: datetime, by: str = audit.ENGIN
             return
         if problem:
             raise Refused(problem)
+        draft = require_draft(site, db, db.get_one(Study, round.study_id))
+        if by == audit.ENGINE and draft.is_held:
+            return
+        if by == audit.ENGINE and (composed_with_problems(draft)[1] or reasons_to_wait(draft)):
+            _hold_draft(trail, draft, now)
+            return
+        composed = ready(draft, revision)
+        apply_draft(draft, trail, composed, now=now)
+        protocol = composed.protocol
         if delay := delay_after_downtime(Window(round.opens, round.closes), now):
             round.closes = postponed(round.closes, delay, protocol.zone)
             move_later_rounds(db, protocol, round, delay)
@@ -109,7 +136,13 @@ def open_round(site: Site, round: Round, *, now: datetime, by: str = audit.ENGIN
         round.state, round.opens = RoundState.OPEN, now
         store_invitees(db, protocol, round)
         trail.record(
-            Action.ROUND_OPENED, now=now, by=by, round=round.number, closes=round.closes, items=round.items
+            Action.ROUND_OPENED,
+            now=now,
+            by=by,
+            round=round.number,
+            closes=round.closes,
+            items=round.items,
+            plan=plan_digest(draft.study.protocol, draft.place),
         )
         outbox.queue_for_panel(db, outbox.INVITATION, round, now=now)
 

@@ -1,7 +1,7 @@
 """The coordinator's decisions about a running study."""
 
 import json
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from sqlmodel import Session, col, select
@@ -13,6 +13,8 @@ from delphi.protocol.study import Protocol
 from delphi.store.models.studies import Extension, Mail, Round, RoundState, Study
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.site import Site
+from delphi.workflow.rounds.adding import FURTHEST
+from delphi.workflow.rounds.ending import end_if_reviewed
 from delphi.workflow.rounds.holds import hold_of, latest_entry
 from delphi.workflow.rounds.lifecycle import (
     end_study,
@@ -27,8 +29,6 @@ from delphi.workflow.rounds.lifecycle import (
     state_in_words,
 )
 from delphi.workflow.studies.studies import protocol_of, rounds_of
-
-_LONGEST_EXTENSION = timedelta(days=3_660)
 
 
 class Restore(NamedTuple):
@@ -58,7 +58,7 @@ def schedule_stamp(db: Session, study: Study) -> str:
 
 
 def _require_near(closes: datetime, now: datetime) -> None:
-    if closes > now + _LONGEST_EXTENSION:
+    if closes > now + FURTHEST:
         raise Refused("Choose a time within ten years.")
 
 
@@ -144,6 +144,7 @@ def release_summary(site: Site, round: Round, *, by: str, now: datetime) -> None
             raise Refused(f"The summary of round {round.number} is not waiting for review.")
         trail.record(Action.SUMMARY_RELEASED, now=now, by=by, round=round.number)
         release(db, round, now)
+        end_if_reviewed(site, db, trail, round.study_id, now)
 
 
 def pause_study(site: Site, study: Study, *, reason: str, by: str, now: datetime) -> None:
@@ -222,7 +223,9 @@ def thank_panel(site: Site, study: Study, *, by: str, now: datetime) -> int:
         released = [round for round in rounds_of(db, study.id) if round.released]
         if not study.ended or not released:
             raise Refused("The panel is thanked once the study has ended and its summary is out.")
-        if db.exec(select(Mail.id).where(Mail.study_id == study.id, Mail.kind == outbox.THANKS)).first():
+        if db.exec(
+            select(Mail.id).where(Mail.round_id == released[-1].id, Mail.kind == outbox.THANKS)
+        ).first():
             raise Refused("The thank-you mail has already been written.")
         people = outbox.queue_for_panel(db, outbox.THANKS, released[-1], now=now)
         trail.record(Action.PANEL_THANKED, now=now, by=by, people=people)

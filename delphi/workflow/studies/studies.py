@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
 from hashlib import sha256
+from itertools import dropwhile
 from typing import Any
 
 from sqlalchemy import event
@@ -19,11 +21,15 @@ from delphi.protocol.panel import Invitee
 from delphi.protocol.rules.rulebook import Rulebook
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import require_checked_translations, translated
+from delphi.questions.base import BaseItem
 from delphi.store.models.studies import Coordinator, ItemVersion, Membership, Round, Study
 from delphi.store.models.training import AttachedFile
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.roster import roster_digest, seat_panel
+
+AMENDMENTS = (Action.STUDY_CONTINUED, Action.ROUND_ADDED, Action.ROUND_REMOVED, Action.ROUND_AMENDED)
+"""The actions that change a study's settings."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,8 @@ def store_study(
     """
     if protocol.imported and not imported:
         raise Refused("“imported” is set by importing a study’s rounds. Remove it.")
+    if protocol.is_amended:
+        raise Refused("“amended” is set by changing a round after the launch. Remove it.")
     if protocol.rounds and (cause := late_start_problem(protocol, now)):
         raise Refused(cause)
     if cause := launch_problem(protocol, panel):
@@ -166,9 +174,11 @@ def worded_in_round(
     number: int, specs: Iterable[dict[str, Any]], reissued: Iterable[Mapping[str, Any]]
 ) -> list[dict[str, Any]]:
     """Choose each item's version that stood when that round closed. `specs` are oldest first."""
-    later = {(entry["item"], entry["version"]) for entry in reissued if entry["round"] > number}
+    later = {(entry["item"], entry["version"]): entry for entry in reissued if entry["round"] > number}
+    # An item from a later round's draft may need that round's settings. Any other was always listed.
+    unknown = {item for (item, _), entry in later.items() if "origin" in entry}
     standing: dict[str, dict[str, Any]] = {}
-    for spec in specs:
+    for spec in (each for each in specs if each["id"] not in unknown):
         if (spec["id"], spec["version"]) not in later or spec["id"] not in standing:
             standing[spec["id"]] = spec
     return list(standing.values())
@@ -198,12 +208,51 @@ def version_digests(db: Session, study_id: int) -> dict[tuple[str, int], str]:
     }
 
 
+def store_versions(db: Session, study: Study, items: Sequence[BaseItem]) -> list[dict[str, Any]]:
+    """Store item versions, and return the audit details that vouch for each."""
+    if not items:
+        return []
+    positions = {row.item: row.position for row in item_versions(db, study.id)}
+    for item in items:
+        position, spec = positions.setdefault(item.id, len(positions)), item.model_dump(mode="json")
+        db.add(
+            ItemVersion(study_id=study.id, item=item.id, version=item.version, position=position, spec=spec)
+        )
+    study.edition += 1
+    digests = version_digests(db, study.id)
+    return [{"item": e.id, "version": e.version, "digest": digests[e.id, e.version]} for e in items]
+
+
 def amend_settings(study: Study, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Change a study's settings, and return the audit details that vouch for the change."""
     before = {key: study.protocol[key] for key in settings if key in study.protocol}
     added = sorted(settings.keys() - before.keys())  # settings that are newer than the stored protocol
     study.protocol, study.edition = {**study.protocol, **settings}, study.edition + 1
     return {"before": before, "added": added, "digest": audit.digest(study.protocol)}
+
+
+def _undone(settings: dict[str, Any], entry: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: value for key, value in (settings | entry["before"]).items() if key not in entry.get("added", ())
+    }
+
+
+def amendments_of(db: Session, study_id: int) -> list[dict[str, Any]]:
+    """Return the audit details of each change to the study's settings, oldest first."""
+    return list(audit.details_of(db, study_id, *AMENDMENTS).values())
+
+
+def settings_in_round(
+    number: int, settings: dict[str, Any], amendments: Sequence[Mapping[str, Any]]
+) -> dict[str, Any]:
+    """Return the settings as they were before any round after this one opened with changes."""
+    later = list(dropwhile(lambda entry: not ("topics" in entry and entry["round"] > number), amendments))
+    return reduce(_undone, reversed(later), settings)
+
+
+def plan_digest(settings: Mapping[str, Any], place: int) -> str:
+    """Return the digest of a round's stored plan and of the study's rules. `place` counts from 0."""
+    return audit.digest(settings["rounds"][place], settings.get("rule"), settings.get("item_rule"))
 
 
 def digest_as_created(
@@ -219,14 +268,13 @@ def digest_as_created(
     Amendments are undone, and each later version's digest cancels against its own audit entry.
     """
     for entry in reversed(amendments):
-        settings = settings | entry["before"] if audit.digest(settings) == entry["digest"] else {}
-        settings = {key: value for key, value in settings.items() if key not in entry.get("added", ())}
+        settings = _undone(settings, entry) if audit.digest(settings) == entry["digest"] else {}
     return audit.digest(slug, settings, sorted({*versions} ^ {entry["digest"] for entry in reissued}))
 
 
 def protocol_digest(db: Session, study: Study) -> str:
     """Return the protocol's digest as of its creation, which no recorded change alters."""
-    amendments = list(audit.details_of(db, study.id, Action.STUDY_CONTINUED).values())
+    amendments = amendments_of(db, study.id)
     versions, reissued = version_digests(db, study.id).values(), later_item_versions(db, study.id)
     return digest_as_created(study.slug, study.protocol, versions, amendments=amendments, reissued=reissued)
 
@@ -273,11 +321,17 @@ def find_study(db: Session, slug: str) -> Study:
 
 
 def rulebooks_of(db: Session, protocol: Protocol, study_id: int) -> dict[int, Rulebook]:
-    """Return each round's rules. A meeting's vote has the study's, and takes no place in the schedule."""
-    books, planned = {}, 0
+    """Return each round's rules. A meeting's vote takes no place in the schedule.
+
+    It has the study's rules, or those that took their place after the launch.
+    """
+    books, planned, for_votes = {}, 0, protocol.study_rulebook
     for round in rounds_of(db, study_id):
         planned += not round.meeting_id
-        books[round.number] = protocol.study_rulebook if round.meeting_id else protocol.rulebook(planned)
+        books[round.number] = for_votes if round.meeting_id else protocol.rulebook(planned)
+        plans = protocol.rounds[: max(planned - protocol.imported, 0)]
+        if plans and "rule" in plans[-1].amended:
+            for_votes = protocol.rulebook(planned)
     return books
 
 

@@ -12,7 +12,9 @@ from docx import Document
 from delphi.cli import main
 from delphi.workflow.privacy.erasure import erase_person, purge_contacts
 from delphi.workflow.record.recomputing import recompute
-from delphi.workflow.rounds.items import add_item, drop_item, revise_item
+from delphi.workflow.rounds.drafting.edits import add_item, drop
+from delphi.workflow.rounds.drafting.readiness import apply_now
+from delphi.workflow.rounds.items import revise_item
 from delphi.workflow.rounds.steering import thank_panel
 from tests.support import importing
 from tests.support.data import sample_items
@@ -132,9 +134,7 @@ def test_a_sign_off_stands_just_as_long_as_the_files_say_the_same(installation, 
 def test_a_dropped_item_is_not_counted_as_without_consensus(installation):
     installation.create(items=[PAIN, SLEEP]).open(1)
     rate_both(installation, [9, 5, 5], [9, 5, 5]).close(1)
-    drop_item(
-        installation.site, installation.study, "sleep", reason="It repeats another.", **lead(installation)
-    )
+    drop(installation.site, installation.study, "sleep", reason="It repeats another.", **lead(installation))
     team = installation.open(2).rate(9, 5, 5).close(2).coordinator()
     assert "2 without consensus" in team.open(f"{STUDY}/rounds/1/").text
     text = team.open(f"{STUDY}/rounds/2/").text
@@ -192,6 +192,8 @@ def test_the_pack_quotes_an_earlier_wording_and_lists_an_item_that_is_still_to_b
         **lead(installation),
     )
     add_item(installation.site, installation.study, text="Stairs?", **lead(installation))
+    assert "Stairs" not in pack_text(installation)
+    apply_now(installation.site, installation.study, **lead(installation))
     text = pack_text(installation)
     assert "2. Stairs? 15 March 2027 Added from round 2, which is not in this pack." in text
     assert "It had read “How important is pain at rest?”" in text
@@ -210,9 +212,7 @@ def test_a_result_stays_under_the_words_that_were_rated(installation):
         new_meaning=True,
         **lead(installation),
     )
-    drop_item(
-        installation.site, installation.study, "sleep", reason="On second thoughts.", **lead(installation)
-    )
+    drop(installation.site, installation.study, "sleep", reason="On second thoughts.", **lead(installation))
     text = installation.open(2).rate(5, 5, 5).close(2).coordinator().open(f"{STUDY}/rounds/2/").text
     assert "Consensus in 2. Sleep?" in text and "Dreams" not in text
     assert "2. Sleep? (dropped after round 1) 1 3" in pack_text(installation)

@@ -14,7 +14,7 @@ from delphi.protocol.rules.wording import explain_on_scale
 from delphi.protocol.study import Protocol
 from delphi.store.models.studies import Coordinator
 from delphi.workflow.record.verification import verify
-from delphi.workflow.rounds.items import add_item
+from delphi.workflow.rounds.drafting.edits import add_item
 from tests.support.builder import PANEL, Builder
 from tests.support.data import sample_items
 from tests.support.installation import ROUNDS

@@ -28,7 +28,8 @@ from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.record.record_files import WITH_NAMES
 from delphi.workflow.record.statements import account_of
 from delphi.workflow.record.verification import verify
-from delphi.workflow.rounds.items import add_item, drop_item, revise_item
+from delphi.workflow.rounds.drafting.edits import add_item, drop
+from delphi.workflow.rounds.items import revise_item
 from delphi.workflow.studies.studies import find_study
 from tests.support.data import sample_items
 from tests.support.installation import ITEMS, NAMES, Installation, address, quantiles
@@ -328,7 +329,7 @@ def test_the_methods_and_the_flow_chart_account_for_every_person_and_item(instal
         **lead,
     )
     add_item(site, study, text="Sleep?", **lead)
-    drop_item(site, study, "other", reason="Nothing came of it.", **lead)
+    drop(site, study, "other", reason="Nothing came of it.", **lead)
     installation.rate(7, 8, 9, 9).close(1).go(timedelta(hours=2)).open(2).rate(8, 8, 9)
     erase_person(site, study, seat_of(installation, 3), by="Lead", now=installation.now)
     files = made_file(installation.close(2), "pack.zip")

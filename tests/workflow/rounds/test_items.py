@@ -6,6 +6,7 @@ import delphi
 from delphi.workflow.answers.summaries import report_on
 from delphi.workflow.record.contents import pack_of
 from delphi.workflow.record.verification import verify
+from delphi.workflow.rounds.drafting.readiness import apply_now
 from delphi.workflow.studies.studies import find_study
 from tests.support.installation import address
 from tests.support.meeting import MeetingDriver
@@ -160,7 +161,7 @@ def test_a_new_meaning_that_no_one_has_rated_yet_has_no_verdict(installation):
     reword(settled(installation).open(2), "new")
     answer_round(installation, 2)
     assert reported(installation, 2) == ("Pain at rest", "in") and TEXT not in panel_text(installation, 2)
-    assert installation.round(3).items == ["pain", "sleep"]
+    assert installation.open(3).round(3).items == ["pain", "sleep"]
     answer_round(installation, 3)  # everyone skips it
     assert reported(installation, 3) == ("Pain at rest", "in") and verify(installation.site)
     with installation.site.db.read() as db:
@@ -173,6 +174,7 @@ def test_a_new_meaning_that_no_one_has_rated_yet_has_no_verdict(installation):
 @pytest.mark.parametrize(("meaning", "shown"), [("same", True), ("new", False)])
 def test_a_meeting_shows_earlier_ratings_only_of_the_present_meaning(installation, meaning, shown):
     reword(settled(installation), meaning)
+    apply_now(installation.site, installation.study, by="Lead", now=installation.now)
     room = MeetingDriver(installation).start_in_study()
     phone = room.member(0)
     room.do("vote", item="pain")

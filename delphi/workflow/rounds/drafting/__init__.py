@@ -1,0 +1,1 @@
+"""The draft of a launched study's next round."""
