@@ -1,1 +1,1 @@
-"""Figures for a journal, drawn as SVG from the table of results. `catalogue` lists those that suit a study."""
+"""Figures for a journal, drawn as SVG from the table of results. `catalogue` lists a study's."""

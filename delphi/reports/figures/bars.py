@@ -6,7 +6,7 @@ from math import ceil
 
 from delphi.formatting import listed, number
 from delphi.i18n import _
-from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
+from delphi.protocol.rules.outcomes import Outcome
 from delphi.questions.rating import Rating
 from delphi.questions.scales import format_points
 from delphi.reports.charts.svg import Axis
@@ -14,10 +14,9 @@ from delphi.reports.figures import canvas, palette
 from delphi.reports.figures.canvas import SMALL, WIDE, Figure, Key
 from delphi.reports.figures.layout import Layout, Line, by_domain, lines_of, outcome_label, titled
 from delphi.reports.figures.text import width_of
-from delphi.reports.report import DROPPED
 from delphi.reports.results.measures import Measure
 from delphi.reports.results.stats import Stats
-from delphi.reports.results.table import Row
+from delphi.reports.results.table import Row, outcomes_in_order
 
 _UNWORDED_ENDS = Rating.model_fields["anchors"].default
 
@@ -170,15 +169,6 @@ def choice_bars(rows: Sequence[Row], width: float = WIDE) -> Figure:
         ticks=canvas.ticks_of(axis, percent=True),
         axis_title="Percentage of answers",
     )
-
-
-def outcomes_in_order(rows: Sequence[Row], found: Sequence[Outcome]) -> list[Outcome]:
-    """Order outcomes from in to out, and within a verdict as the rules list them."""
-    rules = {id(rule): rule for row in rows for rule in (row.entry.item_rule, row.entry.rule)}
-    known = list(
-        dict.fromkeys([*(each for rule in rules.values() for each in rule.possible_outcomes), *found])
-    )
-    return sorted(set(found), key=lambda each: (each in (TOO_FEW, DROPPED), -each.sign, known.index(each)))
 
 
 def outcomes_by_domain(rows: Sequence[Row], width: float = WIDE) -> Figure:

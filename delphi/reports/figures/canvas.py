@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from markupsafe import Markup, escape
 
@@ -40,8 +40,16 @@ class Figure:
     shapes: str
 
     @property
+    def heading(self) -> str:
+        """The title as a sentence."""
+        return self.title if self.title.endswith((".", "?", "!")) else f"{self.title}."
+
+    @property
     def caption(self) -> str:
-        return f"{self.title.rstrip('.')}{'' if self.title.endswith('?') else '.'} {self.note}".strip()
+        return f"{self.heading} {self.note}".strip()
+
+    def noted(self, sentence: str) -> Self:
+        return replace(self, note=f"{self.note} {sentence}".strip())
 
     def _element(self, attributes: str) -> str:
         spoken = escape(self.caption)
@@ -138,27 +146,29 @@ def stacked(x: float, y: float, parts: Iterable[tuple[float, str]], height: floa
 
 
 class Key(NamedTuple):
-    """An entry of a legend: a patch of colour, or a marker if it has a shape."""
+    """An entry of a legend: a marker if it has a shape, or else a patch if it has a colour."""
 
     label: str
     colour: str
     shape: int | None = None
     hollow: bool = False
 
+    def drawn(self, x: float, y: float) -> str:
+        if self.shape is None:
+            return rectangle(x - 5.5, y - 5, 11, 10, self.colour) if self.colour else ""
+        return marker(x, y, self.colour, self.shape, hollow=self.hollow)
+
 
 def legend(keys: Sequence[Key], width: float, top: float = 0) -> tuple[str, float]:
     """Lay the keys out in as many lines as they need, and return the shapes and the y at which they end."""
     shapes, x, y, tallest = [], 0.0, top + 8, 1
-    for key in keys:
-        own = wrapped(key.label, width - 16, 3, SMALL)
-        needed = 15 + max(width_of(line, SMALL) for line in own)
-        if x and x + needed > width:
+    for position, key in enumerate(keys):
+        own, indent = wrapped(key.label, width - 16, 3, SMALL), 15 if key.colour else 1
+        needed = indent + max(width_of(line, SMALL) for line in own)
+        if x and (x + needed > width or (keys[position - 1].colour and not key.colour)):
             x, y, tallest = 0, y + 3 + 12 * tallest, 1
-        if key.shape is None:
-            shapes.append(rectangle(x + 0.5, y - 5, 11, 10, key.colour))
-        else:
-            shapes.append(marker(x + 6, y, key.colour, key.shape, hollow=key.hollow))
-        shapes += [text(x + 15, y + 12 * k, line, size=SMALL) for k, line in enumerate(own)]
+        shapes.append(key.drawn(x + 6, y))
+        shapes += [text(x + indent, y + 12 * k, line, size=SMALL) for k, line in enumerate(own)]
         x, tallest = x + needed + 9, max(tallest, len(own))
     return "".join(shapes), y + 12 * tallest if keys else top
 
@@ -169,7 +179,7 @@ Ticks = Sequence[tuple[float, str]]
 
 def ticks_of(axis: Axis, *, percent: bool = False) -> Ticks:
     """Choose round values whose labels do not run into each other."""
-    values = axis.ticks() or [axis.low, axis.high]
+    values = [each for each in axis.ticks() if not (percent and each > 1)] or [axis.low, axis.high]
     labels = numbers(*(round(100 * each, 9) if percent else each for each in values))
     room = abs(axis.right - axis.left) / max(len(values) - 1, 1)
     every = int(max(width_of(each, SMALL) + 5 for each in labels) // room) + 1
@@ -194,4 +204,4 @@ def padded_axis(values: Iterable[float], left: float, right: float, *, log: bool
         spare = (high / low) ** 0.05 if high > low else 1.5
         return Axis(low / spare, high * spare, True, left, right)
     spare = 0.05 * (high - low) or 0.1 * abs(high) or 1
-    return Axis(max(low - spare, 0) if low >= 0 else low - spare, high + spare, False, left, right)
+    return Axis(low - spare if low else 0, high + spare, False, left, right)

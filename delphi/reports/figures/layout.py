@@ -16,7 +16,9 @@ from delphi.reports.figures.text import LINE, width_of, wrapped
 from delphi.reports.results.table import Row
 
 _GAP, _BAR = 10, 17
-_MOST_LINES, _NARROWEST_BESIDE = 5, 500
+_NARROWEST_BESIDE = 500
+MOST_LINES = 8
+"""A longer wording is cut short. Its number leads to the whole of it in the table."""
 
 
 class Line(NamedTuple):
@@ -55,6 +57,28 @@ def titled(subject: str, rows: Sequence[Row]) -> str:
     return f"{subject}: {name}" if (name := rows[0].measure.name) else subject
 
 
+class Panel(NamedTuple):
+    """The heading of one column of a plot."""
+
+    centre: float
+    heading: Sequence[str]
+    is_upright: bool = False
+
+    @property
+    def height(self) -> float:
+        if self.is_upright:
+            return 2 + max(width_of(line, SMALL, bold=True) for line in self.heading)
+        return 12 * len(self.heading)
+
+    def drawn(self, bottom: float) -> str:
+        if not self.is_upright:
+            return canvas.lines(
+                self.centre, bottom - 2 - self.height / 2, self.heading, "middle", size=SMALL, bold=True
+            )
+        words = canvas.lines(0, 0, self.heading, size=SMALL, bold=True)
+        return f'<g transform="translate({self.centre:.1f} {bottom - 4:.1f}) rotate(-90)">{words}</g>'
+
+
 class _Column(NamedTuple):
     position: int
     heading: list[str]
@@ -71,9 +95,14 @@ class Layout:
     label_share: float = 0.42
     """The most of a wide figure that the wordings may take."""
 
+    @cached_property
+    def _widest_label(self) -> float:
+        return max(width_of(line.label[:200]) for line in self.lines)
+
     @property
     def is_narrow(self) -> bool:
-        return self.width < _NARROWEST_BESIDE
+        """Whether the wordings stand above their lines, for want of room beside them."""
+        return self.width < _NARROWEST_BESIDE and self._widest_label > self.width / 5
 
     @cached_property
     def _columns(self) -> list[_Column]:
@@ -84,7 +113,7 @@ class Layout:
                 widest = min(
                     max(width_of(cell, SMALL) for cell in cells), 84 if is_words else 0.42 * self.width
                 )
-                own = wrapped(heading, max(widest, 46), 3, SMALL, bold=True)
+                own = wrapped(heading, max(widest, 58), 3, SMALL, bold=True)
                 width = max(widest, *(width_of(line, SMALL, bold=True) for line in own))
                 found.append(_Column(position, own, width, is_words))
         return found
@@ -93,7 +122,7 @@ class Layout:
     def _label_width(self) -> float:
         if self.is_narrow:
             return self.width - 4
-        return min(max(width_of(line.label[:200]) for line in self.lines), self.label_share * self.width)
+        return min(self._widest_label, self.label_share * self.width)
 
     @property
     def left(self) -> float:
@@ -115,21 +144,34 @@ class Layout:
             shapes.append(canvas.lines(place, middle, own, anchor, size=SMALL, bold=bold))
         return "".join(shapes)
 
+    @cached_property
+    def _wrapped(self) -> list[tuple[list[str], list[list[str]]]]:
+        """Each line's label and cells, broken to their widths."""
+        return [
+            (
+                wrapped(line.label, self._label_width, MOST_LINES),
+                [wrapped(line.cells[each.position], each.width, 5, SMALL) for each in self._columns],
+            )
+            for line in self.lines
+        ]
+
+    def height_of(self, position: int) -> float:
+        """Return the height of a line's part of the plot."""
+        label, cells = self._wrapped[position]
+        beside = 0 if self.is_narrow else LINE * len(label) + 4
+        return max(self.lines[position].height, beside, *(12 * len(own) + 4 for own in cells))
+
     def _body(
         self, top: float, draw: Callable[[int, float], str], ticks: Ticks, zero: float | None
     ) -> tuple[str, float]:
-        behind, shapes, spans, y, heading, striped = [], [], [], top, "", False
-        for position, line in enumerate(self.lines):
+        behind, shapes, y, heading, striped = [], [], top, "", False
+        spans: list[tuple[float, float]] = []
+        for position, (line, (label, cells)) in enumerate(zip(self.lines, self._wrapped, strict=True)):
             if line.heading != heading:
-                heading, own = line.heading, wrapped(line.heading, self.width - 4, 2, bold=True)
+                heading, own = line.heading, wrapped(line.heading, self.width - 4, 4, bold=True)
                 shapes.append(canvas.lines(2, y + 6 + LINE * len(own) / 2, own, bold=True))
                 y, striped = y + 8 + LINE * len(own), False
-            label = wrapped(line.label, self._label_width, _MOST_LINES)
-            cells = [wrapped(line.cells[c.position], c.width, 4, SMALL) for c in self._columns]
-            above = LINE * len(label) + 3 if self.is_narrow else 0
-            height = max(
-                line.height, *(12 * len(own) + 4 for own in cells), 0 if above else LINE * len(label) + 4
-            )
+            above, height = LINE * len(label) + 3 if self.is_narrow else 0, self.height_of(position)
             middle = y + above + height / 2
             if striped := not striped:
                 behind.append(canvas.rectangle(0, y, self.width, above + height, palette.STRIPE))
@@ -156,19 +198,13 @@ class Layout:
         ticks: Ticks = (),
         axis_title: str = "",
         zero: float | None = None,
-        panels: Sequence[tuple[float, Sequence[str]]] = (),
+        panels: Sequence[Panel] = (),
     ) -> Figure:
-        """Draw the figure. `draw` gives the plot of the line at a position, centred on a y.
-
-        `panels` has the centre and the heading of each part of a plot that is divided into columns.
-        """
+        """Draw the figure. `draw` gives the plot of the line at a position, centred on a y."""
         key_shapes, y = canvas.legend(keys, self.width)
         headings = [column.heading for column in self._columns]
-        y += 4 + 12 * max(map(len, (*headings, *(own for _x, own in panels))), default=0)
-        shapes = [key_shapes, self._cells(y - 8, headings, bold=True)]
-        shapes += [
-            canvas.lines(x, y - 2 - 6 * len(own), own, "middle", size=SMALL, bold=True) for x, own in panels
-        ]
+        y += 4 + max((*(12 * len(own) for own in headings), *(each.height for each in panels)), default=0)
+        shapes = [key_shapes, self._cells(y - 8, headings, bold=True), *(each.drawn(y) for each in panels)]
         body, bottom = self._body(y, draw, ticks, zero)
         shapes += [body, stroked(segment(0, y, self.width, y), palette.INK, 0.7)]
         if ticks:

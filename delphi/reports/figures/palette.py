@@ -12,12 +12,14 @@ from delphi.questions.scales import Scale
 
 INK, MUTED, GRID, STRIPE, WHITE = "#1b2733", "#55626e", "#d9dee3", "#f6f8f9", "#ffffff"
 BLUE, ORANGE, GREY = "#0b4f6c", "#d9731a", "#cdd2d7"
+MUTED_BAR = "#a3adb6"
+"""A grey that shows in a thin bar."""
 
 _FOR = ("#66abca", "#2a7fa4", BLUE)
 _AGAINST = ("#f2ad68", "#de7c24", "#a8480a")
 _NEITHER = ("#dde1e4", "#bfc5cb")
 """Each ramp runs from the weakest answer to the strongest."""
-_SEQUENTIAL = ("#f3f8fb", "#a9d3e1", "#4b9bbd", BLUE)
+_SEQUENTIAL = ("#e9f3f8", "#a9d3e1", "#4b9bbd", BLUE)
 
 CATEGORIES = (BLUE, "#f0b46a", "#3f94b8", GREY, "#a8480a", "#a9d3e1")
 """For things without an order, such as options or lines. They are dark and light by turns."""

@@ -10,7 +10,7 @@ LINE = 13
 
 # The reader's machine chooses the font, so these are the widths of the widest likely one, DejaVu Sans.
 _WIDTHS = {
-    0.32: " ,.'’‘ijlIJ·",
+    0.32: " ,.'’ijlIJ·",
     0.41: "!()-/:;[]|frt",
     0.55: 'cszL?"“”–',
     0.64: "abdeghknopquvxy0123456789EFPSTY",
@@ -48,7 +48,11 @@ def wrapped(words: str, width: float, most: int, size: float = SIZE, *, bold: bo
     while (end := _longest_start(rest, room)) < len(rest):
         is_last = len(lines) == most - 1
         end = _longest_start(rest, room - 1) if is_last else end
-        if (gap := re.search(r"^.+(?= )|^.+[-/]", rest[: end + 1])) and end / 3 < gap.end() <= end:
+        if (gap := re.search(r"^.+(?= )|^.+[-/](?=.)", rest[: end + 1])) and not is_last:
+            word = rest[gap.end() :].split()[0]
+            # A word that is too long for any line, as in Chinese, is broken where it stands.
+            end = gap.end() if _longest_start(word, room) == len(word) or gap.end() > end / 2 else end
+        elif gap and gap.end() > end / 2:
             end = gap.end()
         if is_last:
             return [*lines, rest[:end].rstrip(" ,;:") + "…"]

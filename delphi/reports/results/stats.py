@@ -8,11 +8,14 @@ import numpy as np
 from delphi.analysis.base.results import GroupResult, ItemResult
 from delphi.analysis.families.choices import ChoiceFigures
 from delphi.analysis.families.quantities.estimates import EstimateResult, GroupEstimate
+from delphi.analysis.families.quantities.headline import Headline
 from delphi.analysis.families.quantities.summary import GroupQuantity, QuantityResult
 from delphi.analysis.families.ranking_results import GroupRanking, RankingResult
 from delphi.analysis.families.ratings import RatingFigures
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
-from delphi.protocol.rules.rule import FEWEST_ANSWERS, Rule
+from delphi.protocol.rules.rule import FEWEST_ANSWERS, Rule, Verdict
+from delphi.reports.headline_text import source
+from delphi.reports.results.measures import Measure
 from delphi.stats.ratings.descriptives import moments
 
 
@@ -30,11 +33,11 @@ class Stats(NamedTuple):
     counts: tuple[int, ...] = ()
     """The answers at each point of the scale, for each option, or in each bin of an estimate's histogram."""
     support: float | None = None
-    """The share in favour, who chose the row's option, or who chose a single choice's first option."""
+    """The share in favour, who chose the row's option, or who chose the option that its measure follows."""
     median: float | None = None
     low: float | None = None
     high: float | None = None
-    """With `low`, the quartiles, or a quantity's 90% interval. Chances are in percent."""
+    """With `low`, the quartiles, or a quantity's headline range. Chances are in percent."""
     mean: float | None = None
     """For a ranking's option, this is its mean rank."""
     sd: float | None = None
@@ -42,6 +45,9 @@ class Stats(NamedTuple):
     """The place of a ranking's option."""
     shares: tuple[float, ...] = ()
     """The share of each option of a single choice."""
+    level: float | None = None
+    source: str = ""
+    """For a quantity, the percentage of its range, and where its headline comes from."""
 
     @property
     def is_withheld(self) -> bool:
@@ -49,8 +55,8 @@ class Stats(NamedTuple):
 
 
 @lru_cache(maxsize=4_096)
-def _outcome(label: str | None, verdict: str | None) -> Outcome | None:
-    return Outcome(label, verdict) if label and verdict else None  # type: ignore[arg-type]
+def _outcome(label: str | None, verdict: Verdict) -> Outcome | None:
+    return Outcome(label, verdict) if label else None
 
 
 @lru_cache(maxsize=4_096)  # A small panel gives the same few tallies over many items.
@@ -71,13 +77,13 @@ def _of_rating(base: Stats, own: RatingFigures) -> Stats:
     return Stats(*base[:5], outcome, counts, support, own.median, own.q1, own.q3, mean, sd)
 
 
-def _of_choice(base: Stats, own: ChoiceFigures, option: str | None) -> Stats | None:
+def _of_choice(base: Stats, own: ChoiceFigures, measure: Measure, option: str | None) -> Stats | None:
     outcome = _outcome(own.outcome, own.verdict)
     if option is None:
-        counts, shares = tuple(e.count for e in own.options), tuple(e.share for e in own.options)
-        return base._replace(
-            outcome=outcome, counts=counts, shares=shares, support=shares[0] if base.n else None
-        )
+        by_name = {each.option: (each.count, each.share) for each in own.options}
+        counts, shares = zip(*(by_name.get(name, (0, 0)) for name in measure.options or [""]), strict=True)
+        support = shares[measure.followed] if base.n else None
+        return base._replace(outcome=outcome, counts=counts, shares=shares, support=support)
     if not (found := next((each for each in own.options if each.option == option), None)):
         return None
     if outcome and outcome != TOO_FEW:
@@ -98,7 +104,7 @@ def _of_estimate(base: Stats, own: EstimateResult | GroupEstimate, factor: float
 
 
 def stats_of(
-    result: ItemResult, rule: Rule, *, group: str, option: str | None, factor: float
+    result: ItemResult, rule: Rule, measure: Measure, *, group: str, option: str | None, factor: float
 ) -> Stats | None:
     """Read a result's numbers, or those of one group in it. Return None if it has none for that group."""
     own: ItemResult | GroupResult | None = result
@@ -111,13 +117,16 @@ def stats_of(
         case RatingFigures():
             return _of_rating(base, own)
         case ChoiceFigures():
-            return _of_choice(base, own, option)
+            return _of_choice(base, own, measure, option)
         case RankingResult() | GroupRanking() if option is not None:
             found = next((each for each in own.options if each.option == option), None)
             return base._replace(mean=found.mean_rank, place=found.place) if found else None
         case EstimateResult() | GroupEstimate():
             return _of_estimate(base, own, factor)
         case QuantityResult() | GroupQuantity():
-            if interval := own.consensus if isinstance(own, QuantityResult) else own:
-                return base._replace(median=interval.p50, low=interval.p5, high=interval.p95)
+            if interval := own.headline if isinstance(own, QuantityResult) else own:
+                ends, named = interval.range, source(interval) if isinstance(interval, Headline) else ""
+                return base._replace(
+                    median=interval.p50, low=ends.low, high=ends.high, level=ends.level, source=named
+                )
     return base._replace(outcome=None if group else result.conclusion)

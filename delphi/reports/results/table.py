@@ -1,18 +1,22 @@
 """The table of results: a row for each question, with its numbers in every round."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 from delphi.analysis.base.results import Flag, ItemResult, Priority
 from delphi.analysis.families.choices import ChoiceResult
 from delphi.analysis.families.ranking_results import RankingResult
+from delphi.protocol.answer_orders import Chain, Order, chains
 from delphi.protocol.criteria import cell_text
+from delphi.protocol.decisions import Decision
 from delphi.protocol.plan import Plan
-from delphi.protocol.rules.outcomes import Outcome
+from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
+from delphi.questions.choice import Choice
 from delphi.reports.outcomes import in_brief
-from delphi.reports.report import Report, ReportItem
+from delphi.reports.report import DROPPED, Report, ReportItem
 from delphi.reports.results.measures import Measure, measure_of, percent_factor
 from delphi.reports.results.stats import Stats, stats_of
 from delphi.reports.score_tables import priority_tables
@@ -41,6 +45,9 @@ class Row:
     """What the rule across criteria made of the whole item."""
     priorities: tuple[Priority, ...] = ()
     """The item's rank under each score."""
+    flags: tuple[Flag, ...] = ()
+    replication: float | None = None
+    """The chance that another panel of this size would reach the same outcome."""
 
     @property
     def item(self) -> str:
@@ -50,15 +57,6 @@ class Row:
     def id(self) -> str:
         """The question's id. A list's options share it."""
         return self.entry.question.id
-
-    @property
-    def flags(self) -> tuple[Flag, ...]:
-        flags = self.last.result.flags
-        return (
-            flags
-            if self.option is None
-            else tuple(f for f in flags if self.option in f.options or not f.options)
-        )
 
     @property
     def title(self) -> str:
@@ -87,7 +85,7 @@ class Row:
     def of_group(self, group: str, round: int | None = None) -> Stats | None:
         """Return a group's numbers, by default in the round that stands, or None if they are not shown."""
         own, factor = self.rounds[round or self.last.round], percent_factor(self.entry.question)
-        return stats_of(own.result, own.rule, group=group, option=self.option, factor=factor)
+        return stats_of(own.result, own.rule, self.measure, group=group, option=self.option, factor=factor)
 
     def written(self, stats: Stats) -> str:
         """Write the statistic of these numbers, without its unit."""
@@ -97,7 +95,20 @@ class Row:
         """Write the median with its range, or "" if there is none."""
         if stats.median is None or stats.low is None or stats.high is None:
             return ""
-        return self.measure.with_range(stats.median, stats.low, stats.high)
+        return self.measure.with_range(stats.median, stats.low, stats.high, stats.level)
+
+    def summary(self, stats: Stats) -> str:
+        """Write the median with its range, an option's place, or the commonest answer."""
+        if stats.place:
+            return f"Place {stats.place}"
+        if self.measure.kind == "option" and stats.counts:
+            return f"{stats.counts[0]:,} chose it"
+        if self.measure.kind == "choice" and any(stats.counts):
+            most = max(stats.counts)
+            leaders = [name for name, n in zip(self.measure.options, stats.counts, strict=True) if n == most]
+            share = stats.rule.percent(max(stats.shares)) + " each" * (len(leaders) > 1)
+            return f"{'; '.join(leaders)} ({share})"
+        return self.with_range(stats)
 
 
 def _options(result: ItemResult) -> Sequence[str | None]:
@@ -113,15 +124,16 @@ def _rows(report: Report) -> Iterator[Row]:
     ranks: dict[str, tuple[Priority, ...]] = {}
     for _, priority in (pair for table in priority_tables(report) for pair in table.ranked):
         ranks[priority.item] = (*ranks.get(priority.item, ()), priority)
+    alike = Counter(each.question.options for each in report.entries if isinstance(each.question, Choice))
     for entry in report.entries:
         question, factor = entry.question, percent_factor(entry.question)
         criterion = plan.criteria_by_id[question.cell.criterion].name if question.cell else ""
-        measure = measure_of(question, criterion, entry.rule, entry.item_rule)
+        measure = measure_of(entry, criterion, is_alone=alike[getattr(question, "options", ())] == 1)
         measure = measures.setdefault(measure, measure)
         judged = report.item_outcomes.get(question.item_id)
         for option in _options(entry.result):
             found = (
-                stats_of(each, report.rule_of(each), group="", option=option, factor=factor)
+                stats_of(each, report.rule_of(each), measure, group="", option=option, factor=factor)
                 for each in results[question.id]
             )
             rounds = {each.round: each for each in found if each}
@@ -139,6 +151,8 @@ def _rows(report: Report) -> Iterator[Row]:
                 _standing(entry, measure, last),
                 judged.outcome if judged else None,
                 ranks.get(question.item_id, ()),
+                tuple(flag for flag in entry.result.flags if option in (None, *(flag.options or [option]))),
+                None if option or entry.dropped_undecided else entry.result.replication,
             )
 
 
@@ -146,6 +160,15 @@ def _standing(entry: ReportItem, measure: Measure, last: Stats) -> Outcome | Non
     if entry.dropped_undecided or (measure.kind == "choice" and not measure.is_yes_no):
         return in_brief(entry)
     return last.outcome
+
+
+def outcomes_in_order(rows: Sequence[Row], found: Sequence[Outcome]) -> list[Outcome]:
+    """Order outcomes from in to out, and within a verdict as the rules list them."""
+    rules = {id(rule): rule for row in rows for rule in (row.entry.item_rule, row.entry.rule)}
+    known = list(
+        dict.fromkeys([*(each for rule in rules.values() for each in rule.possible_outcomes), *found])
+    )
+    return sorted(set(found), key=lambda each: (each in (TOO_FEW, DROPPED), -each.sign, known.index(each)))
 
 
 @dataclass(frozen=True)
@@ -161,26 +184,44 @@ class ResultsTable:
     """The rounds that were a meeting's votes."""
     group: str = ""
     """The group whose numbers the rows hold, or "" for the whole panel."""
+    decisions: Mapping[str, Decision] = field(default_factory=dict)
+    """The committee's decisions, by item."""
 
     @classmethod
     def of(cls, report: Report) -> Self:
         groups = dict.fromkeys(each.group for result in report.analysis.items for each in result.groups)
         rounds = [each.round for each in report.analysis.rounds]
-        return cls(list(_rows(report)), rounds, sorted(groups), report.judgments.plan, report.votes)
+        return cls(
+            list(_rows(report)),
+            rounds,
+            sorted(groups),
+            report.judgments.plan,
+            report.votes,
+            "",
+            report.decisions,
+        )
 
     def for_group(self, group: str) -> Self:
-        """Return the table with one group's numbers, leaving out the rows for which it has none to show."""
+        """Return the table with one group's numbers, in the rows for which it has some to show.
+
+        Flags, ranks and outcomes across criteria are the whole panel's, so they are left out.
+        """
         rows = []
         for row in self.rows:
             rounds = {n: own for n in row.rounds if (own := row.of_group(group, n))}
             if last := rounds.get(row.last.round):
-                whole = {"item_outcome": None, "priorities": ()}
-                rows.append(replace(row, rounds=rounds, last=last, outcome=last.outcome, **whole))  # type: ignore[arg-type]
+                named = row.entry, row.label, row.text, row.domain, row.criterion, row.option, row.measure
+                rows.append(Row(*named, rounds, last, last.outcome))
         return replace(self, rows=rows, group=group)
 
     @cached_property
     def domains(self) -> list[str]:
         return list(dict.fromkeys(row.domain for row in self.rows if row.domain))
+
+    @cached_property
+    def chains(self) -> list[tuple[Order, Chain]]:
+        """The rows of questions that the study puts in order."""
+        return [(order, chain) for order in self.plan.orders for chain in chains(order, self.plan)]
 
     def round_name(self, round: int) -> str:
         return f"Round {round}{' (meeting)' * (round in self.votes)}"

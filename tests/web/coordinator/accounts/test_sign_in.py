@@ -45,7 +45,7 @@ def test_steering_a_study_from_its_page(installation):
     assert "3 of 4 answered" in coordinator.submit(button="Close round 1").text
     assert "This study ended" in coordinator.submit({"why": "Decided"}, button="End the study").text
     assert [installation.round(number).state for number in (1, 2)] == ["closed", "cancelled"]
-    assert "Holidays" in coordinator.follow("Audit trail").text
+    assert "Holidays" in coordinator.follow("Record").follow("Audit trail").text
 
 
 @pytest.fixture
