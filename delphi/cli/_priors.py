@@ -67,6 +67,9 @@ simulation_options = _combine(
         "--nearest", is_flag=True, help="If the dependences cannot all hold, use the nearest that can."
     ),
 )
+data_option = click.option(
+    "--data", help="Give the posterior after these data, written as for “delphi update --data”."
+)
 intercept_option = click.option(
     "--intercept-sd",
     type=float,

@@ -5,7 +5,7 @@ import click
 
 from delphi.cli._options import table_argument
 from delphi.cli._output import print_notes, print_result
-from delphi.cli._priors import item_option, read_prior, transform_options
+from delphi.cli._priors import data_option, intercept_option, item_option, read_prior, transform_options
 from delphi.errors import Refused
 
 
@@ -13,6 +13,8 @@ from delphi.errors import Refused
 @table_argument
 @item_option
 @transform_options
+@data_option
+@intercept_option
 @click.option(
     "--format",
     "output_format",
@@ -20,12 +22,17 @@ from delphi.errors import Refused
     default="text",
     show_default=True,
 )
-def prior(table: Path, output_format: str, **settings: Any) -> None:
+def prior(table: Path, output_format: str, data: str | None, intercept_sd: float, **settings: Any) -> None:
     """Export a quantity's pool as parameters, or as lines for R, Stan or PyMC."""
     from delphi.analysis.priors.export import export_prior
+    from delphi.analysis.priors.posterior_export import export_posterior
+    from delphi.analysis.priors.trial_text import read_data
     from delphi.reports.prior_text import export_as_text
 
-    found = export_prior(read_prior(table, **settings))
+    own = read_prior(table, **settings)
+    found = (
+        export_posterior(own, read_data(data, own, intercept_sd=intercept_sd)) if data else export_prior(own)
+    )
     if output_format in ("text", "json"):
         print_result(found, output_format, export_as_text)
         return

@@ -227,4 +227,5 @@ def propagation_as_text(found: Propagation) -> str:
 
 
 def export_as_text(found: Export) -> str:
-    return _text([_heading(found), f"Linear pool: {found.interval}", *parameters(found)], found.notes)
+    pool = f"Linear pool{f', after {found.data}' * bool(found.data)}: {found.interval}"
+    return _text([_heading(found), pool, *parameters(found)], found.notes)

@@ -11,6 +11,7 @@ from delphi.analysis.families.quantities.beliefs import MEDIAN_AND_90
 from delphi.analysis.families.quantities.item_pools import Interval
 from delphi.analysis.families.quantities.refits import Refit, refit_points
 from delphi.analysis.priors.prior import TRANSFORMS, Prior
+from delphi.stats import Floats
 from delphi.stats.curves.distributions import DISTRIBUTIONS
 from delphi.stats.curves.fitting import FIT_TOLERANCE, CdfPoints
 from delphi.stats.pooling import pools
@@ -41,6 +42,8 @@ class Export(Result):
     item: str
     round: int
     scale: str
+    data: str | None = None
+    """The data that the pool was updated with, if this is its posterior."""
     interval: Interval
     """The median and 90% interval of the linear pool itself, not of a refit."""
     refits: tuple[Refit, ...]
@@ -119,12 +122,14 @@ class _Variable:
         return [f'{z} = pm.{kind}("{z}", {arguments[0]})']
 
 
-def code_for(item: str, refit: Refit, lower: float, upper: float, scale: str) -> dict[str, str]:
-    """Write the prior in R, Stan and PyMC.
+def code_for(
+    item: str, refit: Refit, lower: float, upper: float, scale: str, stage: str = "prior"
+) -> dict[str, str]:
+    """Write a distribution in R, Stan and PyMC, as a variable whose name starts with `stage`.
 
     No user text can become code: only the ASCII letters and digits of the item's id enter, as part of a name.
     """
-    name = "_".join(["prior", *re.findall("[A-Za-z0-9]+", item)])
+    name = "_".join([stage, *re.findall("[A-Za-z0-9]+", item)])
     anchor = DISTRIBUTIONS[refit.family].anchor
     start = {"none": 0, "upper": upper}.get(anchor, lower)
     stretch = {"both": upper - lower, "upper": -1}.get(anchor, 1)
@@ -157,10 +162,10 @@ def code_for(item: str, refit: Refit, lower: float, upper: float, scale: str) ->
     }
 
 
-def export_prior(prior: Prior) -> Export:
-    """Refit the linear pool on the prior's scale, by one family or a small mixture, and write it as code."""
-    (p, x), (lower, upper) = pools.linear_pool_points(prior.curves, weights=prior.weights), prior.limits
-    refits, notes = [], list(prior.cautions)
+def export_points(prior: Prior, p: Floats, x: Floats, interval: Interval, stage: str) -> Export:
+    """Refit points of a CDF on the prior's scale, by one family or a small mixture, and write it as code."""
+    (lower, upper), notes = prior.limits, list(prior.cautions)
+    refits: list[Refit] = []
     if x[0] < x[-1] and p[0] < p[-1]:
         (refits,) = refit_points(
             CdfPoints(p, x, np.array([len(p)]), np.array([lower]), np.array([upper]), np.array([False]))
@@ -172,8 +177,15 @@ def export_prior(prior: Prior) -> Export:
         item=prior.question.id,
         round=prior.history.now.round,
         scale=prior.scale,
-        interval=Interval.of(pools.linear_quantiles(prior.curves, MEDIAN_AND_90, weights=prior.weights)),
+        interval=interval,
         refits=tuple(refits),
-        code=code_for(prior.question.id, refits[-1], lower, upper, scale) if refits else {},
+        code=code_for(prior.question.id, refits[-1], lower, upper, scale, stage) if refits else {},
         notes=tuple(notes),
     )
+
+
+def export_prior(prior: Prior) -> Export:
+    """Refit the linear pool on the prior's scale, and write it as code."""
+    p, x = pools.linear_pool_points(prior.curves, weights=prior.weights)
+    interval = Interval.of(pools.linear_quantiles(prior.curves, MEDIAN_AND_90, weights=prior.weights))
+    return export_points(prior, p, x, interval, "prior")

@@ -160,6 +160,11 @@ def _conditional_note(prior: Prior, base: Prior) -> str:
     return f"{item} stays at each expert’s best guess of {other}, because their units or limits differ."
 
 
+def check_draws(size: int, seed: int) -> None:
+    if not 100 <= size <= MOST_DRAWS or seed < 0:
+        raise Refused(f"ask for 100 to {MOST_DRAWS:,} draws, with a seed of 0 or more.")
+
+
 def draws_of(
     judgments: Judgments,
     conditions: Conditions,
@@ -174,8 +179,7 @@ def draws_of(
 
     A conditional item follows its base, which is drawn even if it was not requested.
     """
-    if not 100 <= size <= MOST_DRAWS or seed < 0:
-        raise Refused(f"ask for 100 to {MOST_DRAWS:,} draws, with a seed of 0 or more.")
+    check_draws(size, seed)
     priors = {item: prior_of(judgments, item, how, conditions, round=round) for item, how in wanted.items()}
     last = judgments.rounds[-1] if round is None else round
     items, bases, pairs = list(priors), dict[str, str](), _dependent_pairs(judgments, last)

@@ -20,7 +20,7 @@ _PROBES = np.array([-0.05, 0.05, -2e-3, 2e-3, -1e-5, 1e-5, 1e-4, 1 / 3, 2 / 3, 1
 _FROM_SECANT = np.arange(len(_PROBES)) < 6
 _MOST_STEPS = 400
 """Each step cuts a cell to a third or less, so this many reach from the largest value to the smallest."""
-_OUTLINE = np.array([0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99])
+OUTLINE = np.array([0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99])
 
 
 def equal_weights(experts: int) -> Floats:
@@ -181,5 +181,5 @@ def linear_pool_points(curves: Cdfs, *, weights: Floats) -> tuple[Floats, Floats
     sample = curves.quantile(ndtr(z)).ravel()
     order = sample.argsort()
     running = np.outer(weights, np.exp(-(z**2) / 2)).ravel()[order].cumsum()
-    x = sample[order[np.searchsorted(running, (_OUTLINE + FLAT) * running[-1])]]
+    x = sample[order[np.searchsorted(running, (OUTLINE + FLAT) * running[-1])]]
     return (weights @ curves.cdf(x)).clip(0, 1), x

@@ -11,6 +11,7 @@ from werkzeug.wrappers import Response
 from delphi.analysis.priors.export import export_prior
 from delphi.analysis.priors.joint_draws import draws_of
 from delphi.analysis.priors.monitoring import MOST_LOOKS, Monitoring, monitor
+from delphi.analysis.priors.posterior_export import export_posterior, posterior_draws
 from delphi.analysis.priors.prior import Prior, Transform, prior_of, risk_denominator
 from delphi.analysis.priors.simulations import drawable_quantities, propagation_of
 from delphi.analysis.priors.trial_data import Arms, Data
@@ -123,7 +124,15 @@ def prior(slug: str, number: int, item: int) -> Response:
         write_draws(frame, out)
         return csv_download(out, f"{slug}-round-{number}-draws")
 
-    if found and _text("download") and (file := attempt("export", lambda: draws(found))):
+    def draws_after_data(own: Prior) -> Response:
+        if not (looks := _looks(own)):
+            raise Refused("a posterior needs data. Give them in step 2.")
+        settings = {name: value for name, value in _simulation().items() if name != "nearest"}
+        write_draws(posterior_draws(own, looks[-1], **settings), out := StringIO())
+        return csv_download(out, f"{slug}-round-{number}-posterior-draws")
+
+    download = draws_after_data if _text("download") == "posterior" else draws
+    if found and _text("download") and (file := attempt("export", lambda: download(found))):
         return file
     updated = found and attempt("data", lambda: _update(found))
     results: dict[str, Any] = {
@@ -132,6 +141,7 @@ def prior(slug: str, number: int, item: int) -> Response:
         "propagated": formula
         and attempt("formula", lambda: propagation_of(judgments, conditions, formula, **_simulation())),
         "exported": found and export_prior(found),
+        "posterior": found and updated and updated.data and export_posterior(found, _looks(found)[-1]),
     }
     return coordinator_page(
         "results/prior",

@@ -77,6 +77,10 @@ def test_the_page_serves_a_study_with_no_conditional_item(installation):
     # Under a flat prior, 0 of 40 gives a risk of at most 10% the probability 1 - 0.9^41.
     assert "Download draws" in coordinator.open(page).text
     assert "98.7%" in coordinator.open(f"{page}?{urlencode(settings)}").text
+    assert "posterior_revision" in coordinator.page.html
+    drawn = coordinator.client.get(f"{page}?{urlencode(settings)}&download=posterior").text.split()
+    assert len(drawn) == 2 + 10_000 and "(posterior)" in drawn[1]
+    assert "a posterior needs data" in coordinator.open(f"{page}?download=posterior").text.lower()
     assert coordinator.open(f"{page}?transform=log-odds-ratio&looks=1").status == 422
 
 
