@@ -5,16 +5,43 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
 from typing import NoReturn
 
 from delphi.errors import Refused
+from delphi.progress import progress_to, report_progress
 
 log = logging.getLogger(__name__)
 
 LONGEST = 900
-"""The time limit of a subprocess, in seconds. A PDF of a thousand items takes thirty on an idle machine."""
+"""The time limit of a subprocess, in seconds."""
 _REFUSED = 3
+_STEP = "Progress: "
+
+
+@contextmanager
+def _listening() -> Iterator[tuple[int, list[str]]]:
+    """Make a pipe for a subprocess's standard error. Its steps are passed on, and its other lines kept."""
+    (source, sink), lines = os.pipe(), list[str]()
+
+    def listen() -> None:
+        with open(source, encoding="utf-8", errors="replace") as pipe:
+            for line in pipe:
+                if line.startswith(_STEP):
+                    report_progress(line.removeprefix(_STEP).strip())
+                else:
+                    lines.append(line)
+
+    listener = threading.Thread(target=copy_context().run, args=(listen,))
+    listener.start()
+    try:
+        yield sink, lines
+    finally:
+        os.close(sink)
+        listener.join()
 
 
 def make_in_subprocess(module: str, order: bytes, *, what: str, instead: str) -> bytes:
@@ -28,13 +55,16 @@ def make_in_subprocess(module: str, order: bytes, *, what: str, instead: str) ->
         environment["PATH"] = ""  # With a PATH, ctypes starts a compiler to look for each name of Pango.
     command = [sys.executable, "-P", "-m", module]
     try:
-        done = subprocess.run(command, input=order, capture_output=True, env=environment, timeout=LONGEST)
+        with _listening() as (errors, lines):
+            done = subprocess.run(
+                command, input=order, stdout=subprocess.PIPE, stderr=errors, env=environment, timeout=LONGEST
+            )
     except subprocess.TimeoutExpired:
         raise Refused(f"{what} was not ready after {LONGEST // 60} minutes. {instead}") from None
     if done.returncode == _REFUSED:
         raise Refused(done.stdout.decode())
-    if done.returncode or done.stderr:
-        said = done.stderr.decode(errors="replace")[-2_000:].strip()
+    if done.returncode or lines:
+        said = "".join(lines)[-2_000:].strip()
         log.warning("The process of %s ended with status %s. %s", module, done.returncode, said)
     if done.returncode:
         raise Refused(f"{what} could not be made, and the server’s log says why. {instead}")
@@ -47,7 +77,8 @@ def run_as_subprocess(make: Callable[[bytes], bytes]) -> NoReturn:
     if sys.platform != "win32":
         os.nice(5)
     try:
-        content, status = make(sys.stdin.buffer.read()), 0
+        with progress_to(lambda step: os.write(sys.stderr.fileno(), f"{_STEP}{step}\n".encode())):
+            content, status = make(sys.stdin.buffer.read()), 0
     except Refused as refusal:
         content, status = str(refusal).encode(), _REFUSED
     sys.stdout.buffer.write(content)

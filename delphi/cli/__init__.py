@@ -5,13 +5,18 @@ import io
 import os
 import pkgutil
 import sys
+from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 import click
 
 from delphi.cli._output import one_line
 from delphi.errors import Refused
+from delphi.progress import progress_to
 from delphi.version import __version__
+
+PROGRESS_SECONDS = 2
 
 
 def _modules() -> dict[str, str]:
@@ -19,6 +24,19 @@ def _modules() -> dict[str, str]:
     return {
         each.name.rstrip("_"): each.name for each in pkgutil.iter_modules(__path__) if each.name[0] != "_"
     }
+
+
+def _progress_printer() -> Callable[[str], None]:
+    """Make a listener that prints a step now and then, so that quick work prints none."""
+    last = monotonic()
+
+    def show(step: str) -> None:
+        nonlocal last
+        if monotonic() - last >= PROGRESS_SECONDS:
+            last = monotonic()
+            click.echo(f"{step}…", err=True)
+
+    return show
 
 
 class _Commands(click.Group):
@@ -40,7 +58,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with progress_to(_progress_printer()):
+                return super().invoke(ctx)
         except Refused as refusal:
             raise click.ClickException("\n  ".join(map(one_line, refusal.lines()))) from None
 

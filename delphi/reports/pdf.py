@@ -8,6 +8,8 @@ from io import StringIO
 
 from delphi.collector import collector_paused
 from delphi.errors import Refused
+from delphi.formatting import count
+from delphi.progress import report_progress
 from delphi.subprocesses import make_in_subprocess, run_as_subprocess
 
 log = logging.getLogger(__name__)
@@ -17,6 +19,7 @@ _NEEDS_PANGO = (
     "libharfbuzz-subset0” (Debian, Ubuntu) or “brew install pango” (macOS). No other file needs it."
 )
 _INSTEAD = "The HTML version holds the same, and a browser can print it."
+_VARIANT = "pdf/ua-1"
 _CHART = re.compile(r'<svg class="chart"([^>]*)><title>([^<"]*)</title>(.*?</svg>)', re.DOTALL)
 
 
@@ -67,6 +70,24 @@ def _losses_logged() -> Iterator[None]:
         )
 
 
+@contextmanager
+def _pages_counted() -> Iterator[None]:
+    """Report each page as it is laid out, from the steps that WeasyPrint logs."""
+
+    def note(record: logging.LogRecord) -> bool:
+        if page := re.search(r"Creating layout - Page (\d+)$", record.getMessage()):
+            report_progress(f"Laying out page {page[1]}")
+        return False
+
+    logger = logging.getLogger("weasyprint.progress")
+    logger.setLevel(logging.INFO)
+    logger.addFilter(note)
+    try:
+        yield
+    finally:
+        logger.removeFilter(note)
+
+
 def to_pdf(html: str) -> bytes:
     with collector_paused():  # This saves a fifth of the time.
         return _render_pdf(html)
@@ -91,9 +112,11 @@ def _render_pdf(html: str) -> bytes:
                 raise ValueError(f"disallowed protocol: {url}")
             return URLFetcherResponse(url, drawings[url], {"Content-Type": "image/svg+xml"})
 
-    with _losses_logged():
-        document = HTML(string=html, url_fetcher=OnlyCharts())
-        return bytes(document.write_pdf(pdf_variant="pdf/ua-1"))
+    with _losses_logged(), _pages_counted():
+        report_progress("Preparing the pages")
+        document = HTML(string=html, url_fetcher=OnlyCharts()).render(pdf_variant=_VARIANT)
+        report_progress(f"Writing {count(len(document.pages), 'page')}")
+        return bytes(document.write_pdf(pdf_variant=_VARIANT))
 
 
 def to_pdf_in_subprocess(html: str) -> bytes:

@@ -16,7 +16,7 @@ from delphi.settings import Settings
 from delphi.store.connections.database import Database
 from delphi.store.maintenance.migrate import migrate
 from delphi.store.models.studies import Contact, Coordinator, Participant
-from delphi.web import pdf_cache
+from delphi.web import waiting
 from delphi.web.app import create_app
 from delphi.workflow.accounts.coordinators import create_first_coordinator
 from delphi.workflow.answers.judgments import export_table
@@ -28,7 +28,8 @@ from delphi.workflow.studies.seats import expert_link
 from delphi.workflow.studies.studies import create_study, find_study, rounds_of
 from tests.support.forms import Visitor
 
-pdf_cache.WAIT_SECONDS = 600  # a busy test machine must not answer “not ready yet” for a PDF
+# A busy test machine must not answer “not ready yet” for a PDF.
+waiting.WAIT_SECONDS = waiting.BROWSER_WAIT_SECONDS = 600
 
 START = datetime(2027, 2, 27, tzinfo=UTC)
 PASSWORD = "a long test password"

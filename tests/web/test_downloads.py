@@ -8,7 +8,9 @@ from types import SimpleNamespace
 import pytest
 
 from delphi.errors import Refused
-from delphi.web import pdf_cache
+from delphi.progress import report_progress
+from delphi.web import pdf_cache, waiting
+from tests.support.processes import eventually
 from tests.support.studies import summary_link
 
 
@@ -20,6 +22,7 @@ def slow(installation, monkeypatch):
     slow = SimpleNamespace(started=Semaphore(0), finish=Event(), fails=False)
 
     def printed(html):
+        report_progress("Laying out page 12")
         slow.started.release()
         slow.finish.wait(60)
         if slow.fails:
@@ -27,11 +30,11 @@ def slow(installation, monkeypatch):
         return b"%PDF"
 
     def ask(patience=60):
-        monkeypatch.setattr(pdf_cache, "WAIT_SECONDS", patience)
+        monkeypatch.setattr(waiting, "WAIT_SECONDS", patience)
         return installation.app.test_client().get(link)
 
     monkeypatch.setattr(pdf_cache, "to_pdf_in_subprocess", printed)
-    slow.ask = ask
+    slow.ask, slow.link = ask, link
     yield slow
     slow.finish.set()
 
@@ -64,3 +67,17 @@ def test_a_pdf_begun_before_an_erasure_is_not_kept(installation, slow):
     slow.finish.set()
     assert slow.ask().status_code == 202
     assert not list(folder.rglob("*.pdf"))
+
+
+def test_a_browser_sees_the_progress_and_is_told_when_the_file_is_ready(installation, slow, monkeypatch):
+    def visit(query=""):
+        return installation.app.test_client().get(slow.link + query, headers={"Accept": "text/html,*/*"})
+
+    monkeypatch.setattr(waiting, "BROWSER_WAIT_SECONDS", 0)
+    assert visit().headers["Refresh"] == "2; url=./report.pdf?waiting=yes"
+    assert slow.started.acquire(timeout=60)
+    assert "Laying out page 12" in visit("?waiting=yes").text
+    slow.finish.set()
+    eventually(lambda: "Your file is ready" in visit("?waiting=yes").text)
+    assert visit("?waiting=yes").headers["Refresh"] == "0; url=./report.pdf"
+    assert visit().data == b"%PDF"
