@@ -16,7 +16,7 @@ from delphi.files.archive import unzipped, zipped
 from delphi.files.lists.panel_file import read_panel
 from delphi.files.text import decode, read_bytes
 from delphi.protocol.panel import Invitee
-from delphi.protocol.study import Protocol
+from delphi.protocol.study import OWN_FILES, Protocol
 from delphi.protocol.validation import checked
 from delphi.questions.base import BaseItem
 from delphi.questions.dossier import LARGEST_ATTACHMENT, LARGEST_EVIDENCE, Attachment
@@ -37,6 +37,11 @@ def _attach(study: dict[str, Any], opener: Opener) -> None:
             case {"dossier": {"attachments": list(attachments)}}:
                 with located(f"item {number} ({item.get('id', 'no id')})"):
                     attachments[:] = [_loaded(entry, opener) for entry in attachments]
+    for section, key in OWN_FILES:
+        if isinstance(settings := study.get(section), dict) and (given := settings.get(key)):
+            with located(f"“{section}.{key}”"):
+                is_list = isinstance(given, list)
+                settings[key] = [_loaded(entry, opener) for entry in given] if is_list else _loaded(given, opener)
 
 
 def _loaded(entry: Any, opener: Opener) -> dict[str, Any]:
@@ -119,7 +124,12 @@ def read_uploaded_study(content: bytes) -> Protocol:
 
 def _archived(attachment: Attachment) -> str:
     """Return the attachment's path in the archive. It includes the digest, since two may have one name."""
-    return f"evidence/{attachment.digest[:8]}/{attachment.file}"
+    folder = "evidence" if type(attachment) is Attachment else "files"
+    return f"{folder}/{attachment.digest[:8]}/{attachment.file}"
+
+
+def _written_file(attachment: Attachment) -> dict[str, Any]:
+    return attachment.model_dump(exclude={"digest", "size"}, exclude_defaults=True) | {"file": _archived(attachment)}
 
 
 def _written_item(item: BaseItem) -> dict[str, Any]:
@@ -127,9 +137,7 @@ def _written_item(item: BaseItem) -> dict[str, Any]:
     given = item.model_dump(include={"id", "kind", "text", "min", "max"}, exclude_none=True)
     given |= item.model_dump(exclude_defaults=True, exclude_none=True)
     if item.dossier and item.dossier.attachments:
-        given["dossier"]["attachments"] = [
-            {"file": _archived(each), "title": each.title} for each in item.dossier.attachments
-        ]
+        given["dossier"]["attachments"] = list(map(_written_file, item.dossier.attachments))
     return given
 
 
@@ -138,6 +146,9 @@ def study_text(protocol: Protocol) -> str:
     given = {"slug": protocol.slug, "title": protocol.title, "panel": "panel.csv"}
     settings = protocol.model_dump(exclude_defaults=True, exclude_none=True, exclude={"items", "criteria"})
     settings["rule"] = protocol.rule.model_dump(exclude_none=True)
+    for section, key in OWN_FILES:
+        if own := getattr(getattr(protocol, section), key):
+            settings[section][key] = list(map(_written_file, own)) if isinstance(own, tuple) else _written_file(own)
     if protocol.criteria:
         settings["criteria"] = [
             _written_item(each.question) | each.model_dump(exclude_defaults=True, exclude={"question"})
@@ -152,6 +163,5 @@ def study_download(protocol: Protocol, files: Mapping[str, bytes]) -> tuple[byte
     text, name = study_text(protocol).encode(), f"{protocol.slug}.toml"
     if not protocol.attachments:
         return text, name, "application/toml"
-    attached = (each for item in protocol.items if item.dossier for each in item.dossier.attachments)
-    content = zipped({name: text} | {_archived(each): files[each.digest] for each in attached})
+    content = zipped({name: text} | {_archived(each): files[each.digest] for each in protocol.files})
     return content, f"{protocol.slug}.zip", "application/zip"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from email.charset import QP, Charset
 from email.header import Header
+from email.mime.image import MIMEImage
 from email.mime.multipart import MIMEMultipart
 from email.mime.nonmultipart import MIMENonMultipart
 from email.policy import compat32
@@ -14,9 +15,11 @@ from email.utils import format_datetime, formataddr
 _POLICY = compat32.clone(linesep="\r\n", max_line_length=998)
 _UTF8 = Charset("utf-8")
 _UTF8.body_encoding = QP
-# Quoted-printable text can never contain this boundary.
-_BOUNDARY = "=_part"
-_LONGEST_PLAIN_SUBJECT = 900
+# Neither quoted-printable text nor base64 can contain these boundaries.
+_BOUNDARY, _INNER_BOUNDARY = "=_part", "=_html"
+_LONGEST_PLAIN_SUBJECT, _LONGEST_NAME = 900, 60
+LOGO_ID = "logo@delphi"
+"""The Content-ID by which a letter's HTML shows its embedded logo."""
 _ADDRESS = re.compile(
     r"(?<![\w.+%-])[A-Za-z0-9][A-Za-z0-9_.+%'-]*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+(?![\w-])"
 )
@@ -38,6 +41,10 @@ class Letter:
     """The start of the Message-ID. A mail that is sent again keeps it, so mail programs can drop the copy."""
     unsubscribe: str | None = None
     reply_to: str | None = None
+    sender_name: str = ""
+    """The name that it comes in, if that is not the installation's."""
+    logo: bytes | None = None
+    """A PNG or JPEG file. It is embedded, since fetching it would tell the server who reads their mail."""
 
 
 def find_address(text: str) -> str | None:
@@ -57,7 +64,9 @@ def _encoded(text: str) -> str:
 
 
 def _mailbox(address: Address) -> str:
-    name = one_line(address.name)[:60].replace("=?", "= ?")
+    name = one_line(address.name).replace("=?", "= ?")
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME - 3].rsplit(' ', 1)[0]}..."
     return formataddr((name, address.email)) if name.isascii() else f"{_encoded(name)}\r\n <{address.email}>"
 
 
@@ -73,6 +82,17 @@ def _part(subtype: str, body: str) -> MIMENonMultipart:
     return part
 
 
+def _html_part(letter: Letter) -> MIMEMultipart | MIMENonMultipart:
+    html = _part("html", letter.html)
+    if not letter.logo:
+        return html
+    subtype = "png" if letter.logo.startswith(b"\x89PNG") else "jpeg"
+    logo = MIMEImage(letter.logo, subtype)
+    logo["Content-ID"] = f"<{LOGO_ID}>"
+    logo.add_header("Content-Disposition", "inline", filename=f"logo.{subtype}")
+    return MIMEMultipart("related", _INNER_BOUNDARY, [html, logo], type="text/html")
+
+
 def compose(letter: Letter, *, sender: Address, now: datetime) -> bytes:
     """Build the message, with a plain part and an HTML part.
 
@@ -80,9 +100,9 @@ def compose(letter: Letter, *, sender: Address, now: datetime) -> bytes:
     """
     message = MIMEMultipart("alternative", _BOUNDARY)
     message.attach(_part("plain", letter.text))
-    message.attach(_part("html", letter.html))
+    message.attach(_html_part(letter))
     message["Subject"] = _subject(letter.subject)
-    message["From"] = _mailbox(sender)
+    message["From"] = _mailbox(Address(letter.sender_name or sender.name, sender.email))
     message["To"] = _mailbox(letter.to)
     message["Date"] = format_datetime(now)
     message["Message-ID"] = f"<{letter.identity}@{sender.email.rpartition('@')[2]}>"

@@ -67,14 +67,17 @@ def files_in_draft(db: Session, draft: Draft) -> dict[str, bytes]:
     )
 
 
+def file_in_draft(db: Session, draft: Draft, digest: str) -> bytes:
+    return db.get_one(DraftFile, (draft.id, digest)).content
+
+
 def _keep(
     db: Session, draft: Draft, protocol: Protocol, files: Mapping[str, bytes] = {}, *, with_privacy: bool
 ) -> None:
     draft.protocol = protocol.model_dump(mode="json", exclude=None if with_privacy else {"privacy"})
     its_own = col(DraftFile.draft_id) == draft.id
     db.exec(delete(DraftFile).where(its_own, col(DraftFile.digest).not_in(protocol.attachments)))
-    attached = (each for item in protocol.items if item.dossier for each in item.dossier.attachments)
-    contents = {**files, **{each.digest: each.content for each in attached if each.content is not None}}
+    contents = {**files, **{each.digest: each.content for each in protocol.files if each.content is not None}}
     for digest in contents.keys() & protocol.attachments.keys():
         db.merge(DraftFile(draft_id=draft.id, digest=digest, content=contents[digest]))
 

@@ -15,11 +15,13 @@ from typing import Any
 from markupsafe import escape
 from sqlmodel import Session
 
+from delphi.protocol.appearance import Appearance
+from delphi.workflow.studies.appearance import appearance_of
 from delphi.i18n import DEFAULT, _, use_language
-from delphi.mail.compose import Address, Letter, find_address
+from delphi.mail.compose import LOGO_ID, Address, Letter, find_address
 from delphi.protocol.study import Protocol
 from delphi.reports.templating import macros, render
-from delphi.store.models.studies import Mail
+from delphi.store.models.studies import Mail, Study
 from delphi.workflow.core.site import Site
 
 # These placeholders are random, so that no study's own wording can contain them.
@@ -57,9 +59,11 @@ def render_letter(
             care = _("The link is yours alone. Do not forward this mail, and delete the link from any reply.")
             parts["after"] = f"{parts['after']}\n\n{care}".lstrip()
         context = {"name": to.name, "study": study, "link": link, "unsubscribe": unsubscribe, **parts}
+        context["appearance"] = appearance = study.appearance if study and to_expert else Appearance()
         text, html = render("mail/letter.txt", **context), render("mail/letter.html", **context)
-    reply_to = find_address(study.contact) if study and to_expert else None
-    return Letter(to, parts["subject"], text, html, identity, unsubscribe, reply_to)
+    html = appearance.with_pictures(html, lambda _logo: f"cid:{LOGO_ID}")
+    reply_to, sender = (find_address(study.contact), study.title) if study and to_expert else (None, "")
+    return Letter(to, parts["subject"], text, html, identity, unsubscribe, reply_to, sender)
 
 
 @dataclass(frozen=True)
@@ -90,4 +94,7 @@ class OutgoingMail:
 def letter_for(posted: OutgoingMail) -> Letter | None:
     topic, name = posted.mail.kind.split(".")
     letter: Letter | None = getattr(import_module(f"{__name__}.{topic}"), name)(posted)
+    if letter and posted.mail.study_id and f'<img src="cid:{LOGO_ID}"' in letter.html:
+        logo = appearance_of(posted.site, posted.db, posted.db.get_one(Study, posted.mail.study_id)).logo
+        return replace(letter, logo=logo.content if logo else None)
     return letter
