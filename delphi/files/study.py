@@ -41,7 +41,9 @@ def _attach(study: dict[str, Any], opener: Opener) -> None:
         if isinstance(settings := study.get(section), dict) and (given := settings.get(key)):
             with located(f"“{section}.{key}”"):
                 is_list = isinstance(given, list)
-                settings[key] = [_loaded(entry, opener) for entry in given] if is_list else _loaded(given, opener)
+                settings[key] = (
+                    [_loaded(entry, opener) for entry in given] if is_list else _loaded(given, opener)
+                )
 
 
 def _loaded(entry: Any, opener: Opener) -> dict[str, Any]:
@@ -129,7 +131,9 @@ def _archived(attachment: Attachment) -> str:
 
 
 def _written_file(attachment: Attachment) -> dict[str, Any]:
-    return attachment.model_dump(exclude={"digest", "size"}, exclude_defaults=True) | {"file": _archived(attachment)}
+    return attachment.model_dump(exclude={"digest", "size"}, exclude_defaults=True) | {
+        "file": _archived(attachment)
+    }
 
 
 def _written_item(item: BaseItem) -> dict[str, Any]:
@@ -148,7 +152,9 @@ def study_text(protocol: Protocol) -> str:
     settings["rule"] = protocol.rule.model_dump(exclude_none=True)
     for section, key in OWN_FILES:
         if own := getattr(getattr(protocol, section), key):
-            settings[section][key] = list(map(_written_file, own)) if isinstance(own, tuple) else _written_file(own)
+            settings[section][key] = (
+                list(map(_written_file, own)) if isinstance(own, tuple) else _written_file(own)
+            )
     if protocol.criteria:
         settings["criteria"] = [
             _written_item(each.question) | each.model_dump(exclude_defaults=True, exclude={"question"})

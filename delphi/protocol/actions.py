@@ -93,6 +93,7 @@ class Action(StrEnum):
     POSTS_DECLINED = "posts.declined"
     POSTS_REOPENED = "posts.reopened"
     PROFILE_SAVED = "profile.saved"
+    PROTOCOL_AMENDED = "protocol.amended"
     QUESTION_SENT = "question.sent"
     QUESTIONNAIRE_FINISHED = "questionnaire.finished"
     QUESTIONS_APPROVED = "questions.approved"

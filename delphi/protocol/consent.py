@@ -37,7 +37,9 @@ class InformationSheet(Attachment):
     @classmethod
     def checked_content(cls, file: Any, content: bytes) -> bytes:
         ending = PurePath(str(file)).suffix.lower()
-        if (ending == ".pdf" and content.startswith(b"%PDF-")) or (ending == ".docx" and _is_word_file(content)):
+        if (ending == ".pdf" and content.startswith(b"%PDF-")) or (
+            ending == ".docx" and _is_word_file(content)
+        ):
             return content
         raise ValueError(f"“{file}” is not a PDF or Word (.docx) file. Save the sheet as one of those")
 

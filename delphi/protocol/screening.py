@@ -21,7 +21,9 @@ class ScreeningQuestion(Spec):
     def _eligible_are_options(self) -> Self:
         for answer in self.eligible:
             if answer not in self.options:
-                raise ValueError(f"“{answer}” cannot qualify, since it is not an answer to “{self.text[:60]}”")
+                raise ValueError(
+                    f"“{answer}” cannot qualify, since it is not an answer to “{self.text[:60]}”"
+                )
         return self
 
 

@@ -22,6 +22,7 @@ from delphi.formatting import listed
 from delphi.protocol.appearance import Appearance
 from delphi.protocol.audience import Audiences, Invites, check_audiences, group_limits, shared_groups
 from delphi.protocol.conduct import Conduct
+from delphi.protocol.consent import Consent
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.mails import MailName, MailText
 from delphi.protocol.plan import Item, Plan
@@ -30,6 +31,7 @@ from delphi.protocol.rules.rule import Rule
 from delphi.protocol.rules.rulebook import Rulebook
 from delphi.protocol.scenarios import with_scenarios
 from delphi.protocol.schedule import Window, to_utc
+from delphi.protocol.screening import Screening
 from delphi.protocol.selection import OptionList, Selection, check_selections
 from delphi.protocol.translation import Translation, check_translations
 from delphi.questions.base import BaseItem, Groups, Question, Spec, Wording
@@ -40,6 +42,8 @@ from delphi.questions.single_value import Dependence
 from delphi.questions.spec import MarkdownText
 
 MOST_ITEMS, MOST_QUESTIONS, MOST_CRITERIA = 5_000, 20_000, 50
+OWN_FILES = (("appearance", "logo"), ("appearance", "pictures"), ("consent", "sheets"))
+"""The settings that hold a file, or a list of files, of the study as a whole."""
 ADDED, SET_ASIDE = "added", "set aside"
 """The amendments after which a round no longer has its planned place in the schedule."""
 
@@ -113,6 +117,10 @@ class Protocol(Plan, Conduct):
     contact: str = Field(default="", max_length=300)
     """Whom experts can ask, as it is printed on their pages and mails."""
     appearance: Appearance = Appearance()
+    consent: Consent = Consent()
+    screening: Screening = Screening()
+    retention: str = Field(default="", max_length=2_000)
+    """Where the team keeps the data and for how long, as the ethics pack states it. Nothing enforces it."""
     imported: int = Field(default=0, ge=0, le=50)
     """How many rounds were run elsewhere and imported. They come before `rounds`, and have no dates."""
     rounds: tuple[RoundPlan, ...] = Field(max_length=50)
@@ -217,6 +225,15 @@ class Protocol(Plan, Conduct):
         return self
 
     @model_validator(mode="after")
+    def _sheets_have_readers(self) -> Self:
+        for sheet in self.consent.sheets:
+            if sheet.language not in ("", self.language, *self.translations):
+                raise ValueError(
+                    f"the sheet “{sheet.file}” is for “{sheet.language}”, which the study does not offer"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _audiences_fit(self) -> Self:
         check_audiences(self)
         return self
@@ -301,7 +318,12 @@ class Protocol(Plan, Conduct):
     def files(self) -> list[Attachment]:
         """The items' attachments and the study's own files. One content can occur under several names."""
         evidence = (each for item in self.items if item.dossier for each in item.dossier.attachments)
-        return [*evidence, *self.appearance.files]
+        return [*evidence, *self.own_files]
+
+    @property
+    def own_files(self) -> list[Attachment]:
+        """The logo, the pictures and the information sheets."""
+        return [*self.appearance.files, *self.consent.sheets]
 
     @cached_property
     def related(self) -> dict[str, list[str]]:

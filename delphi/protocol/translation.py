@@ -9,11 +9,13 @@ from delphi.errors import Refused
 from delphi.formatting import count
 from delphi.i18n import language as spoken_as
 from delphi.i18n import validate_language
-from delphi.markdown import formatted, source_of
+from delphi.markdown import formatted, pictures_in, source_of
 from delphi.protocol.conduct import AboutYou
+from delphi.protocol.consent import ConsentStatement
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.mails import MailName, MailText
 from delphi.protocol.rules.outcomes import Outcome
+from delphi.protocol.screening import ScreeningQuestion
 from delphi.questions.base import BaseItem, Spec
 from delphi.questions.choice import Choice, YesNo
 from delphi.questions.off_scale import WithOffScale
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 S = TypeVar("S", bound=Spec)
 Item = TypeVar("Item", bound=BaseItem)
-_Asked = BaseItem | Criterion | AboutYou
+_Asked = BaseItem | Criterion | AboutYou | ConsentStatement | ScreeningQuestion
 Words = Annotated[str, StringConstraints(strip_whitespace=True, max_length=20_000)]
 Path = tuple[str | int, ...]
 """Where a text stands in a translation, such as ("items", "pain", "labels", 0)."""
@@ -68,6 +70,9 @@ class Translation(Spec):
     title: Words = Field(default="", max_length=200)
     introduction: Words = ""
     contact: Words = Field(default="", max_length=300)
+    institution: Words = Field(default="", max_length=200)
+    statements: dict[str, AboutTranslation] = {}
+    screening: dict[str, AboutTranslation] = {}
     mails: dict[MailName, MailText] = {}
     about: dict[str, AboutTranslation] = {}
     domains: dict[str, Words] = {}
@@ -92,11 +97,18 @@ class Translatable(NamedTuple):
 
 _Texts = dict[str, str | tuple[str, ...]]
 _WITH_MARKDOWN = ("text", "help", "target")
-_NOUNS = {"items": "item", "criteria": "criterion"}
+_NOUNS = {
+    "items": "item",
+    "criteria": "criterion",
+    "statements": "consent statement",
+    "screening": "sign-up question",
+}
 
 
 def _own_texts(asked: _Asked) -> _Texts:
-    if isinstance(asked, AboutYou):
+    if isinstance(asked, ConsentStatement):
+        return {"text": source_of(asked.text)}
+    if isinstance(asked, AboutYou | ScreeningQuestion):
         return {"text": asked.text, "options": asked.options}
     if isinstance(asked, Criterion):
         return {"label": asked.label, **_own_texts(asked.question)}
@@ -114,8 +126,13 @@ def _own_texts(asked: _Asked) -> _Texts:
 
 
 def _sections(protocol: "Protocol") -> dict[str, Mapping[str, _Asked]]:
-    about = {each.id: each for each in protocol.about}
-    return {"about": about, "criteria": protocol.criteria_by_id, "items": protocol.items_by_id}
+    return {
+        "statements": {each.id: each for each in protocol.consent.statements},
+        "screening": {each.id: each for each in protocol.screening.questions},
+        "about": {each.id: each for each in protocol.about},
+        "criteria": protocol.criteria_by_id,
+        "items": protocol.items_by_id,
+    }
 
 
 def _opening_words(protocol: "Protocol") -> dict[str, str]:
@@ -189,6 +206,23 @@ def check_translations(protocol: "Protocol") -> None:
             raise ValueError(f"translation “{code}”: {fault}")
 
 
+def require_pictures(protocol: "Protocol") -> None:
+    """Refuse a study whose texts, in any language, show a picture that it does not have."""
+    uploaded = {each.file for each in protocol.appearance.pictures}
+    texts = [(each.place, each.text) for each in translatable(protocol)]
+    texts += [
+        (_place(path), text)
+        for code in protocol.translations
+        for path, text in texts_in(protocol, code).items()
+    ]
+    for place, text in texts:
+        for name in sorted(pictures_in(text) - uploaded):
+            raise Refused(
+                f"{place} shows the picture “{name}”, which the study does not have. Upload it under "
+                "Welcome, or in a study file list it in “appearance.pictures”."
+            )
+
+
 def _flatten(path: Path, texts: Any) -> Iterator[tuple[Path, str]]:
     if not isinstance(texts, str):
         for key, inner in texts.items() if isinstance(texts, dict) else enumerate(texts):
@@ -219,6 +253,7 @@ def translatable(protocol: "Protocol") -> list[Translatable]:
     """List every text of the study that a translation can replace."""
     texts = protocol.model_dump(include={"title", "introduction", "contact", "mails"})
     texts["domains"] = {item.domain: item.domain for item in protocol.items}
+    texts["institution"] = protocol.appearance.institution
     texts["outcomes"] = {label: label for label in _outcome_labels(protocol)}
     texts["rounds"] = _opening_words(protocol)
     lists = (each for round in protocol.rounds for each in round.lists if each.id not in protocol.items_by_id)
@@ -357,6 +392,33 @@ def about_options(protocol: "Protocol", question: AboutYou, language: str) -> di
     return dict(zip(question.options, texts.get("options", question.options), strict=True))
 
 
+def screening_options(protocol: "Protocol", question: ScreeningQuestion, language: str) -> dict[str, str]:
+    """Map each stored option of a sign-up question to the words to show for it."""
+    texts = _display_texts(question, protocol.translations.get(language, Translation()).screening)
+    return dict(zip(question.options, texts.get("options", question.options), strict=True))
+
+
+def _translated_welcome(protocol: "Protocol", translation: Translation) -> dict[str, Any]:
+    def worded(each: ConsentStatement | ScreeningQuestion, given: Any) -> Any:
+        return _display_texts(each, given).get("text", each.text)
+
+    statements = tuple(
+        _copy_with(each, text=formatted(worded(each, translation.statements), inline=True))
+        for each in protocol.consent.statements
+    )
+    questions = tuple(
+        _copy_with(each, text=worded(each, translation.screening)) for each in protocol.screening.questions
+    )
+    return {
+        "introduction": formatted(translation.introduction or protocol.introduction),
+        "appearance": _copy_with(
+            protocol.appearance, institution=translation.institution or protocol.appearance.institution
+        ),
+        "consent": _copy_with(protocol.consent, statements=statements),
+        "screening": _copy_with(protocol.screening, questions=questions),
+    }
+
+
 def translated(protocol: "Protocol", language: str) -> "Protocol":
     """Return a translated copy of the protocol, for display only.
 
@@ -370,7 +432,7 @@ def translated(protocol: "Protocol", language: str) -> "Protocol":
     return _copy_with(
         protocol,
         **translation.model_dump(include={"title", "contact"}, exclude_defaults=True),
-        introduction=formatted(translation.introduction or protocol.introduction),
+        **_translated_welcome(protocol, translation),
         mails=mails,
         rounds=tuple(
             _copy_with(round, introduction=formatted(translation.rounds.get(str(n)) or round.introduction))

@@ -1,5 +1,6 @@
 """The evidence that an item's experts are given. It is part of the item, and so has the item's version."""
 
+from base64 import b64decode
 from hashlib import sha256
 from pathlib import PurePath
 from typing import Any, Literal, Self
@@ -31,14 +32,19 @@ MEDIA_TYPES = {
 class Attachment(Spec):
     file: str = Field(max_length=200)
     title: str = Field(default="", max_length=300)
-    digest: str
-    size: int
+    digest: str = ""
+    size: int = 0
     content: bytes | None = Field(default=None, exclude=True, repr=False, strict=True)
-    """The file's bytes, which are held only on their way from the study file to the database."""
+    """The file's bytes, held only on their way to or from the database. JSON gives them in base64."""
 
     @model_validator(mode="before")
     @classmethod
     def _measured(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(encoded := given.get("content"), str):
+            try:
+                given = given | {"content": b64decode(encoded, validate=True)}
+            except ValueError:
+                raise ValueError(f"the content of “{given.get('file')}” is not in base64") from None
         if isinstance(given, dict) and isinstance(content := given.get("content"), bytes):
             if len(content) > LARGEST_ATTACHMENT:
                 limit = LARGEST_ATTACHMENT // 1_000_000

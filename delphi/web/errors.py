@@ -38,6 +38,8 @@ def _describe(error: Exception) -> tuple[int, str, str]:
         case HTTPException(code=404):
             advice = _("Check that the whole link was copied. If you have a newer mail, use its link.")
             return 404, _("This link does not work"), advice
+        case HTTPException(code=413) if request.mimetype == "multipart/form-data":
+            return 413, "That file is too large", f"Nothing was saved. {back} Choose a smaller file."
         case HTTPException(code=413):
             advice = f"{_('Nothing was saved.')} {back} {_('Shorten it and try again.')}"
             return 413, _("That is too much text"), advice

@@ -35,7 +35,7 @@ def page(
     html = render(template, appearance=appearance, **shared | context)
     if appearance:
         folder = context.get("base") if "draft" in context else request.script_root
-        html = appearance.with_pictures(html, lambda picture: f"{folder}/pictures/{picture.digest}")
+        html = appearance.with_pictures(html, lambda picture: f"{folder}/files/{picture.digest}")
     return Response(html, status)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 # The first that fits. A route that fits none, or has an argument with no example, fails the tests.
 KEYS = {
-    "nothing": r"/(healthz|sign-(in.*|out)|forgot|lost|m|(assets|pictures)/.*|api/v1/openapi\.json)",
+    "nothing": r"/(healthz|sign-(in.*|out)|forgot|lost|m|(assets|files)/.*|api/v1/openapi\.json)",
     "link": r"/(e|s|join|confirm|invitation|reset|setup|m/\w+)/<token>.*",
     "token": r"/api/v1/studies(/<slug>.*)?",
     "team": r"/studies/<slug>/.*",

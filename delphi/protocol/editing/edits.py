@@ -63,7 +63,9 @@ def with_settings(before: Protocol, settings: Data) -> Protocol:
 
 
 def edited(before: Protocol, **changes: Any) -> Protocol:
-    return with_settings(before, before.model_dump(exclude={"items", "translations"}) | changes)
+    # These are passed whole, since a file's content would not survive being dumped.
+    with_files = {"appearance": before.appearance, "consent": before.consent}
+    return with_settings(before, before.model_dump(exclude={"items", "translations"}) | with_files | changes)
 
 
 def with_rewordings_marked(before: Protocol, after: Protocol) -> Protocol:
@@ -132,7 +134,10 @@ def as_new(protocol: Protocol) -> Protocol:
         each.model_dump(exclude={"amended"})
         for each in sorted(plans, key=lambda r: to_utc(r.opens, protocol.zone))
     ]
-    fresh = edited(protocol, items=items, rounds=rounds, translations={}, pilot=False, simulated=False)
+    consent = protocol.consent.model_copy(update={"version": 1, "valid_from": 1})
+    fresh = edited(
+        protocol, items=items, consent=consent, rounds=rounds, translations={}, pilot=False, simulated=False
+    )
     languages = {
         code: as_translation(fresh, kept_through(protocol, fresh, code)) for code in protocol.translations
     }

@@ -56,6 +56,7 @@ class ElicitationDossier:
 def dossier_html(dossier: ElicitationDossier) -> str:
     return render_for_print(
         "record/dossier.html",
+        dossier.report.appearance,
         d=dossier,
         account=dossier.account,
         protocol=dossier.account.protocol,

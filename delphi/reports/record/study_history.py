@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
 from textwrap import shorten
+from typing import Any
 
 from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.analysis.rounds.summary import Analysis
@@ -30,6 +31,7 @@ CHANGES: dict[str, str] = {
     Action.ROUND_SHORTENED: "Round {round} was closed early",
     Action.ROUND_RESCHEDULED: "Round {round} was rescheduled",
     Action.STUDY_PAUSED: "The study was paused",
+    Action.PROTOCOL_AMENDED: "The team amended the {parts}",
 }
 """The wording of each audit action that departs from the protocol as it was created."""
 
@@ -94,6 +96,16 @@ def is_planned(step: AuditStep) -> bool:
         by_rule
         or not _is_news(step)
         or (step.details.get("origin") == Origin.SELECTED and step.actor == "engine")
+    )
+
+
+def amended_parts(details: Mapping[str, Any]) -> str:
+    """Say what an amendment changed, and whether consent was asked again."""
+    version = f" (now version {details['version']})" if "version" in details else ""
+    return (
+        listed(details["parts"])
+        + version
+        + ", and asked everyone to consent again" * details.get("asked_again", 0)
     )
 
 
@@ -226,6 +238,8 @@ class StudyHistory:
             return f"Round {facts['round']} was frozen as it was imported"
         if question := self.protocol.named.get(facts.get("item", "")):
             facts["item"] = f"{self.numbers[question.id]} (“{shorten(question.text, 70, placeholder='…')}”)"
+        if step.action == Action.PROTOCOL_AMENDED:
+            facts["parts"] = amended_parts(facts)
         words = _EVENTS[step.action].format_map(facts | {"topics": listed(facts.get("topics", []))})
         words += ORIGINS.get(facts.get("origin", ""), "")
         if step.action == Action.ROUND_HELD:

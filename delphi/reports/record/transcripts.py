@@ -40,11 +40,18 @@ class _Transcriber:
 
     def visit(self, element: HtmlElement, *, bold: bool = False) -> None:
         tag, given = element.tag, element.attrib
-        if not isinstance(tag, str) or tag in _SKIPPED or "hidden" in given or given.get("aria-hidden") == "true":
+        if (
+            not isinstance(tag, str)
+            or tag in _SKIPPED
+            or "hidden" in given
+            or given.get("aria-hidden") == "true"
+        ):
             return
         is_block = tag in _BLOCKS or (tag == "label" and len(element.text_content()) > _LONGEST_INLINE_LABEL)
         # A list's marker stays on the line of the paragraph that follows it.
-        if is_block and not (tag == "p" and element.getprevious() is None and element.getparent().tag == "li"):
+        if is_block and not (
+            tag == "p" and element.getprevious() is None and element.getparent().tag == "li"
+        ):
             self.end_line()
         is_button = tag == "button" or "button" in element.classes
         self.write(" [ " * is_button + self._opening(element), bold=is_button)
@@ -56,7 +63,9 @@ class _Transcriber:
             self._children(element, bold=bold or is_button or tag in ("b", "strong"))
         self.write(" ] " * is_button + self._closing(element), bold=is_button)
         if is_block:
-            self.end_line(_HEADINGS.get(tag, "minor" if {"hint", "muted", "kicker"} & {*element.classes} else ""))
+            self.end_line(
+                _HEADINGS.get(tag, "minor" if {"hint", "muted", "kicker"} & {*element.classes} else "")
+            )
 
     def _opening(self, element: HtmlElement) -> str:
         match element.tag:
@@ -98,7 +107,12 @@ class _Transcriber:
         total, seen = Counter(child.tag for child in children), Counter[str]()
         for child in children:
             seen[child.tag] += 1
-            if not (self.is_sample and child.tag in _REPEATING and _SAMPLE < seen[child.tag] and total[child.tag] > 5):
+            if not (
+                self.is_sample
+                and child.tag in _REPEATING
+                and seen[child.tag] > _SAMPLE
+                and total[child.tag] > 5
+            ):
                 self.visit(child, bold=bold)
             elif seen[child.tag] == _SAMPLE + 1:
                 self.end_line()

@@ -7,7 +7,7 @@ from sqlmodel import Field, SQLModel
 
 
 class ConsentRecord(SQLModel, table=True):
-    """One act of consent. It holds no name or words, so it outlasts an erasure, like the ratings it covers."""
+    """One act of consent. It holds no name or words, so it outlasts an erasure, as ratings do."""
 
     participant_id: int = Field(foreign_key="participant.id", primary_key=True)
     entry: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})

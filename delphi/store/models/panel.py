@@ -31,6 +31,9 @@ class Applicant(SQLModel, table=True):
     group: str = ""
     language: str = ""
     """The language in which they signed up."""
+    answers: list[list[str]] = Field(default_factory=list, sa_type=JSON)
+    """Each sign-up question as it was worded then, with their answer."""
+    qualifies: bool = True
 
 
 class GuardedSeat(SQLModel, table=True):

@@ -9,17 +9,19 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
+from typing import get_args
 
 from delphi.formatting import count, format_time, listed
+from delphi.i18n import language as language_named
 from delphi.mail.compose import LOGO_ID, Address, Letter
 from delphi.protocol.appearance import Appearance
 from delphi.protocol.audience import group_limits
 from delphi.protocol.editing.edits import settings_of
 from delphi.protocol.editing.rule_places import rule_in_words
 from delphi.protocol.editing.timeline import timeline
+from delphi.protocol.mails import MailName
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import languages_of, translated
-from delphi.i18n import language as language_named
 from delphi.reports.pdf import to_pdf
 from delphi.reports.record.blocks import Block, Heading, Line, Paragraph, Run, Table, Transcript, as_html
 from delphi.reports.record.transcripts import heading_of, transcript
@@ -31,6 +33,7 @@ from delphi.web.ethics.rehearsal import BASE_URL, Rehearsal
 from delphi.web.ethics.stored_data import SAFEGUARDS, stored_data
 from delphi.workflow.mail.letters import TO_EXPERTS, render_letter
 from delphi.workflow.mail.letters.rounds import preview
+from delphi.workflow.panel.sign_ups import CONFIRM
 
 _ANYONE = Address("[name]", "")
 
@@ -55,14 +58,16 @@ class EthicsPack:
         if protocol.introduction:
             yield Paragraph(protocol.introduction)
         sizes = [f"{name or 'no group'}: {size}" for name, size in self.groups.items()]
-        people = count(sum(self.groups.values()), "person", "people") + f" ({'; '.join(sizes)})" * (len(sizes) > 1)
+        people = count(sum(self.groups.values()), "person", "people") + f" ({'; '.join(sizes)})" * (
+            len(sizes) > 1
+        )
         facts = {
             "Institution": protocol.appearance.institution or "Not stated",
             "Contact": protocol.contact or "Not stated",
             "Panel": f"{people} listed so far" if self.groups else "No one is listed yet",
             "Items": f"{count(len(protocol.items), 'item')}. Part 2 has their wordings",
             "Languages": listed([language_named(code).name for code in languages_of(protocol)]),
-            "Privacy": f"{protocol.privacy.capitalize()}. Experts are told: “{' '.join(protocol.privacy_notice())}”",
+            "Privacy": "Experts are told: “{}”".format(" ".join(protocol.privacy_notice())),
             "Consensus rule": rule_in_words(protocol) or "None",
         }
         yield Table("The study", ("Topic", "Plan"), list(facts.items()))
@@ -79,7 +84,10 @@ class EthicsPack:
         yield Table("Planned rounds", ("Round", "Opens", "Closes", "Reminders", "Who is asked"), rounds)
         data = settings_of(protocol)
         conduct = [
-            (each.label, each.options.get(value, value) if each.control != "tick" else "Yes" if value else "No")
+            (
+                each.label,
+                each.options.get(value, value) if each.control != "tick" else "Yes" if value else "No",
+            )
             for settings in method_fields.METHOD.values()
             for each in settings
             if (value := each.stored(data)) or each.control == "tick"
@@ -91,15 +99,17 @@ class EthicsPack:
         yield Heading("Consent", 2)
         yield Paragraph(
             "Each expert gets a personal link, and consents on its first page before they see any question. "
-            "The time, the version of the form and the ticks are recorded. If the team amends the form, it can ask "
-            "everyone again. Experts can skip any question, stop the mail, leave, or have themselves erased."
-            + f" This form is called “{consent.label}”." * bool(consent.label)
+            "The time, the version of the form and the ticks are recorded. If the team amends the form, it "
+            "can ask everyone again. Experts can skip any question, stop the mail, leave, or have themselves "
+            "erased." + f" This form is called “{consent.label}”." * bool(consent.label)
         )
         if consent.statements:
             rows = [(each.text, "Required" if each.required else "Optional") for each in consent.statements]
             yield Table("Consent statements", ("Statement", "To take part"), rows)
         if names := [f"“{each.file}”" for each in consent.sheets]:
-            yield Paragraph(f"Experts can download the information sheet: {listed(names)}. Submit it with this pack.")
+            yield Paragraph(
+                f"Experts can download the information sheet: {listed(names)}. Submit it with this pack."
+            )
         else:
             yield Paragraph("No information sheet is attached to the study yet.", missing=True)
         if screening.questions:
@@ -121,15 +131,16 @@ class EthicsPack:
     def _screens(self, rehearsal: Rehearsal, entrances: int) -> Iterator[Block]:
         yield Heading("2. What experts see")
         yield Paragraph(
-            "These are the study’s real pages, written out in reading order: ○ is a choice of one, ☐ a box to "
-            "tick, [____] a field, [ Start ] a button and ▸ a part that unfolds. All figures and reasons come from "
-            "a simulated panel. A page that repeats an earlier one is shortened or left out. A member of a group "
-            "of under five, or one who joins late, is also warned that their answers could be recognised."
+            "These are the study’s real pages, written out in reading order: ○ is a choice of one, ☐ a box "
+            "to tick, [____] a field, [ Start ] a button and ▸ a part that unfolds. All figures and reasons "
+            "come from a simulated panel. A page that repeats an earlier one is shortened or left out. A "
+            "member of a group of under five, or one who joins late, is also warned that their answers could "
+            "be recognised."
         )
         if rehearsal.rounds_shown < len(self.protocol.rounds):
             yield Paragraph(
-                f"The items from round {rehearsal.rounds_shown + 1} on depend on the panel’s answers, so their "
-                "pages cannot be shown yet."
+                f"The items from round {rehearsal.rounds_shown + 1} on depend on the panel’s answers, so "
+                "their pages cannot be shown yet."
             )
         when, title = "", translated(self.protocol, self.language).title
         for screen in (*rehearsal.screens[entrances:], *rehearsal.screens[:entrances]):
@@ -158,28 +169,34 @@ class EthicsPack:
                 yield render_letter(kind, _ANYONE, link, study=study, language=self.language, **facts)
 
     def _mails(self, rehearsal: Rehearsal) -> Iterator[Block]:
+        letters = dict(rehearsal.letters)
+        confirmation = letters.pop((CONFIRM, False))
+        for name in get_args(MailName):  # These have the team's own wording, so each is shown in any case.
+            sample = preview(self.protocol, name, _ANYONE, BASE_URL, language=self.language)
+            letters.setdefault((f"rounds.{name}", False), sample)
         yield Heading("3. Mails that experts get")
         yield Heading("In the course of the study", 2)
-        usual = [preview(self.protocol, name, _ANYONE, BASE_URL, language=self.language) for name in ("reminder", "thanks")]
-        confirmation, invitation, *later = rehearsal.letters.values()
-        for letter in {each.subject: each for each in (invitation, usual[0], *later[:2], usual[1])}.values():
+        for letter in letters.values():
             yield from self._letter(letter)
         yield Heading("Only if the occasion arises", 2)
         yield Paragraph("The team can also write its own message or reminder to the panel.")
-        yield from self._letter(confirmation)
-        for letter in self._occasional_letters({*rehearsal.kinds_mailed, "rounds.reminder", "rounds.thanks"}):
-            if letter.subject != letter.sender_name:  # The team writes those that have no subject of their own.
+        for letter in (confirmation, *self._occasional_letters({CONFIRM, *(kind for kind, _ in letters)})):
+            if letter.subject != letter.sender_name:  # The team writes those that have no subject here.
                 yield from self._letter(letter)
 
     def _data(self) -> Iterator[Block]:
         yield Heading("4. What is stored, who can see it, and for how long")
         rows = [each[:3] for each in stored_data(self.protocol) if each.applies]
         yield Table("Data about the experts", ("What", "Who can see it", "How long it is kept"), rows)
-        yield Paragraph("The server keeps a study’s data until whoever runs it deletes them. It sets no time limit.")
+        yield Paragraph(
+            "The server keeps a study’s data until whoever runs it deletes them. It sets no time limit."
+        )
         if self.protocol.retention:
             yield Paragraph(f"The team’s plan: {self.protocol.retention}")
         else:
-            yield Paragraph("The team has yet to state where the data are kept, and for how long.", missing=True)
+            yield Paragraph(
+                "The team has yet to state where the data are kept, and for how long.", missing=True
+            )
         yield from map(Paragraph, SAFEGUARDS)
 
     def _simulated_groups(self) -> Sequence[str]:
@@ -189,13 +206,15 @@ class EthicsPack:
 
     def blocks(self) -> list[Block]:
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            rehearsal = Rehearsal(self.protocol, self.files, self._simulated_groups(), self.language, Path(folder))
+            rehearsal = Rehearsal(
+                self.protocol, self.files, self._simulated_groups(), self.language, Path(folder)
+            )
             rehearsal.run_entrances()
             entrances = len(rehearsal.screens)
             rehearsal.run()
         made = f"Ethics pack, made from the draft on {format_time(self.now, self.protocol.timezone)}."
         return [
-            Paragraph(f"{made} It has four parts: the protocol, the screens, the mails, and the data that are stored."),
+            Paragraph(f"{made} Its parts are the protocol, the screens, the mails and the stored data."),
             *self._study(),
             *self._consent(),
             *self._screens(rehearsal, entrances),
@@ -212,8 +231,12 @@ class EthicsPack:
 
 
 def ethics_file(pack: EthicsPack, extension: str) -> bytes:
-    order = pickle.dumps((pack.protocol.model_dump(), pack.files, pack.groups, pack.language, pack.now, extension))
-    return make_in_subprocess(__name__, order, what="The ethics pack", instead="The preview shows the same pages.")
+    order = pickle.dumps(
+        (pack.protocol.model_dump(), pack.files, pack.groups, pack.language, pack.now, extension)
+    )
+    return make_in_subprocess(
+        __name__, order, what="The ethics pack", instead="The preview shows the same pages."
+    )
 
 
 def _ordered(order: bytes) -> bytes:

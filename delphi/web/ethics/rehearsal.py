@@ -1,4 +1,4 @@
-"""Running a study with a simulated panel in a throw-away installation, to collect its real pages and mails."""
+"""Running a study with a simulated panel in a throw-away installation, to collect its pages and mails."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -24,6 +24,7 @@ from delphi.workflow.answers.entries import Note, Part, Submission
 from delphi.workflow.answers.lesson import finish_lesson
 from delphi.workflow.answers.profiles import choose_language, save_profile
 from delphi.workflow.answers.saving import finish, save_answers
+from delphi.workflow.core import outbox
 from delphi.workflow.core.site import Site
 from delphi.workflow.mail.letters import OutgoingMail, letter_for
 from delphi.workflow.ops.engine import tick
@@ -50,18 +51,24 @@ class Rehearsal:
     """One run of a study. Nothing sends its mail, and it shares nothing with the real installation."""
 
     def __init__(
-        self, protocol: Protocol, files: Mapping[str, bytes], groups: Sequence[str], language: str, folder: Path
+        self,
+        protocol: Protocol,
+        files: Mapping[str, bytes],
+        groups: Sequence[str],
+        language: str,
+        folder: Path,
     ) -> None:
         self.now: datetime = protocol.windows[0].opens
-        settings = Settings(data_dir=folder, database_url=None, base_url=BASE_URL, smtp_url="smtp://example.org")
+        settings = Settings(
+            data_dir=folder, database_url=None, base_url=BASE_URL, smtp_url="smtp://localhost"
+        )
         self.site = Site(settings, clock=lambda: self.now)
         self.app = create_app(self.site)
         self.client = self.app.test_client()
         self.language, self.rng = language, Random(0)
         self.screens: list[Screen] = []
-        self.letters: dict[str, Letter] = {}
-        """The first letter of each kind and round, by its subject."""
-        self.kinds_mailed: set[str] = set()
+        self.letters: dict[tuple[str, bool], Letter] = {}
+        """The first letter of each kind, and of the invitations to later rounds."""
         self.rounds_shown = 0
         self._routes_shown: set[str] = set()
         self._questions_shown: set[str] = set()
@@ -71,10 +78,16 @@ class Rehearsal:
         people = [group for group in groups for _ in range(_GROUP_SIZE)]
         panel = [Invitee(f"expert{k}@example.org", "[name]", group) for k, group in enumerate(people)]
         with self.site.db.write() as db:
-            self.study: Study = store_study(db, self.protocol, panel, owner=None, by="", now=self.now, files=files)
-            own = select(Participant).where(Participant.study_id == self.study.id).order_by(col(Participant.id))
+            self.study: Study = store_study(
+                db, self.protocol, panel, owner=None, by="", now=self.now, files=files
+            )
+            own = (
+                select(Participant).where(Participant.study_id == self.study.id).order_by(col(Participant.id))
+            )
             seats = db.exec(own).all()
-        self.links = [expert_link(self.site, each.id, each.link_salt).removeprefix(BASE_URL) for each in seats]
+        self.links = [
+            expert_link(self.site, each.id, each.link_salt).removeprefix(BASE_URL) for each in seats
+        ]
         self.merge_link = mail_merge_link(self.site, seats[-1].id, seats[-1].link_salt, None)
         self.groups = groups
 
@@ -87,7 +100,9 @@ class Rehearsal:
     def _route(self, path: str) -> str:
         return self.app.url_map.bind("").match(path.removeprefix(BASE_URL))[0]
 
-    def _show(self, when: str, path: str, form: Mapping[str, str] | None = None, *, is_sample: bool = False) -> str:
+    def _show(
+        self, when: str, path: str, form: Mapping[str, str] | None = None, *, is_sample: bool = False
+    ) -> str:
         method, headers = "GET" if form is None else "POST", {"Accept-Language": self.language}
         reply = self.client.open(path, method=method, data=form, headers=headers, follow_redirects=True)
         if reply.status_code >= 500:
@@ -110,8 +125,10 @@ class Rehearsal:
         with self.site.db.read() as db:
             for mail in db.exec(select(Mail).where(*waiting).order_by(col(Mail.id))).all():
                 if letter := letter_for(OutgoingMail(self.site, db, mail, self.now)):
-                    self.letters.setdefault(letter.subject, letter)
-                    self.kinds_mailed.add(mail.kind)
+                    kind = outbox.INVITATION if mail.kind in outbox.INVITATIONS else mail.kind
+                    self.letters.setdefault(
+                        (kind, kind == outbox.INVITATION and self.rounds_shown > 0), letter
+                    )
         with self.site.db.write() as db:
             db.exec(update(Mail).where(*waiting).values(state=MailState.SENT, sent=self.now))
 
@@ -126,7 +143,9 @@ class Rehearsal:
         with self.site.db.read() as db:
             link = sign_ups.confirmation_link(self.site, db.exec(select(Applicant)).one())
         self._show(when, link)
-        answers = {f"screening.{q.id}": (*q.eligible, *q.options, "-")[0] for q in self.protocol.screening.questions}
+        answers = {
+            f"screening.{q.id}": (*q.eligible, *q.options, "-")[0] for q in self.protocol.screening.questions
+        }
         self._show(when, link, {"name": "[name]", "group": self.groups[0], **answers})
 
     def _enter(self, link: str, when: str = "") -> Seat:
@@ -143,14 +162,16 @@ class Rehearsal:
                 save_profile(self.site, seat, {}, now=self.now)
             if step(self.protocol.lesson == "required", "/lesson"):
                 finish_lesson(self.site, seat, now=self.now)
-        if seat.round and step(offered := [name for name in seat.round.offered if name not in seat.domains], "/domains"):
+        if seat.round and step(
+            offered := [name for name in seat.round.offered if name not in seat.domains], "/domains"
+        ):
             choose_domains(self.site, seat, dict.fromkeys(offered, True), now=self.now)
         return self._seat(link)
 
     def _show_questions(self, link: str, seat: Seat, when: str, *, is_first: bool) -> str:
         """Show the pages that have new questions. The first reader's first page shows the feedback too."""
         assert seat.round
-        with self.site.db.read() as db:
+        with self.app.app_context(), self.site.db.read() as db:
             pages = pages_of(seat, in_own_order(db, seat, seat.round))
         html = ""
         for number, questions in enumerate(pages, 1):

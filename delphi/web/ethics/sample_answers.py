@@ -60,5 +60,7 @@ def sample_fields(question: Question, rng: Random) -> dict[str, str]:
     for fields in _guesses(question, rng):
         with suppress(EntryError):
             if question.read(fields):
-                return {name: text for name, text in fields.items() if name in (*question.field_names, SUPPOSED)}
+                return {
+                    name: text for name, text in fields.items() if name in (*question.field_names, SUPPOSED)
+                }
     return {}

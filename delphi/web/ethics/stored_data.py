@@ -23,15 +23,18 @@ _EDITORS = "The team’s owners and editors"
 def stored_data(protocol: Protocol) -> list[Stored]:
     anonymous, named = protocol.privacy == "anonymous", protocol.naming != "anonymous"
     answers = {
-        "anonymous": "under a random code" + (", with no name." if anonymous else ". They could work out whose it is."),
+        "anonymous": "under a random code"
+        + (", with no name." if anonymous else ". They could work out whose it is."),
         "listed": "under a random code. They could work out whose it is.",
         "attributed": "and can put names to them, also in the study’s record.",
     }[protocol.naming]
     return [
         Stored(
             "Name, email address and group",
-            f"{_EDITORS}." + " The study’s record lists the names of those who consented and answered." * named,
-            _PURGED + " A keyed hash of each name stays, so that it can still be masked in what others wrote.",
+            f"{_EDITORS}."
+            + " The study’s record lists the names of those who consented and answered." * named,
+            _PURGED
+            + " A keyed hash of each name stays, so that it can still be masked in what others wrote.",
             ("contact", "sealedname"),
         ),
         Stored(
@@ -43,7 +46,8 @@ def stored_data(protocol: Protocol) -> list[Stored]:
         Stored(
             "Ratings, choices and numbers, with every change and its time",
             f"Once a round has closed, {_EDITORS.lower()} see each person’s last answers {answers} "
-            "The panel and the team’s observers see figures for the whole panel and for groups of five or more.",
+            "The panel and the team’s observers see figures for the whole panel and for groups of five or "
+            "more.",
             "As long as the study’s data. An erasure deletes those in a round that has not closed.",
             ("participant", "revision", "omission", "importedseat"),
         ),
@@ -56,7 +60,8 @@ def stored_data(protocol: Protocol) -> list[Stored]:
                 if protocol.feedback.reasons
                 else "The panel is not shown reasons. It sees other texts without their author."
             ),
-            _ERASED + " They may choose to leave their words in closed rounds. An item made from a suggestion stays.",
+            _ERASED
+            + " They may choose to leave their words in closed rounds. An item made from a suggestion stays.",
             ("message", "redaction"),
         ),
         Stored(
@@ -67,7 +72,9 @@ def stored_data(protocol: Protocol) -> list[Stored]:
         ),
         Stored(
             "Answers to the questions about oneself",
-            f"{_EDITORS}, " + ("without name or group." if anonymous else "by name.") + " They are in the record." * named,
+            f"{_EDITORS}, "
+            + ("without name or group." if anonymous else "by name.")
+            + " They are in the record." * named,
             _ERASED,
             ("profile",),
             applies=bool(protocol.about),
@@ -116,8 +123,8 @@ def stored_data(protocol: Protocol) -> list[Stored]:
 
 
 SAFEGUARDS = (
-    "Whoever runs the server, or holds a backup, can read all of this and link names to answers. Whoever reads "
-    "the mailbox that sends the study’s mail can see the personal links. Experts are told of both.",
+    "Whoever runs the server, or holds a backup, can read all of this and link names to answers. Whoever "
+    "reads the mailbox that sends the study’s mail can see the personal links. Experts are told of both.",
     "An erasure does not reach backups, exports, reports or mail that have left the server. It is applied "
     "again if a backup is restored.",
     "Pages and mails load nothing from other sites, and have no tracking or advertising. Cookies remember an "

@@ -21,7 +21,7 @@ from delphi.workflow.answers.lesson import needs_lesson
 from delphi.workflow.answers.profiles import choose_language, has_language
 from delphi.workflow.panel.link_safety import browser_key, note_browser, other_browsers
 from delphi.workflow.studies.passphrases import unlock_proof
-from delphi.workflow.studies.seats import Seat, find_seat, needs_consent
+from delphi.workflow.studies.seats import Seat, find_seat, needs_consent, needs_first_consent
 from delphi.workflow.studies.studies import translated_protocol
 
 UNLOCK_COOKIE, LANGUAGE_COOKIE, _BROWSER_COOKIE = "unlocked", "language", "browser"
@@ -86,7 +86,8 @@ def is_locked(seat: Seat) -> bool:
 def require_admitted(db: Session, token: str) -> Seat:
     """Return the seat of a link, or redirect if the expert has yet to give their passphrase or consent."""
     seat = seat_for(db, token)
-    if is_locked(seat) or needs_consent(seat):
+    # What is sent from a page that was open during an amendment is still saved. The next page asks again.
+    if is_locked(seat) or (needs_first_consent if request.method == "POST" else needs_consent)(seat):
         abort(redirect(home(token), 303))
     return seat
 

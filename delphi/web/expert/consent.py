@@ -41,7 +41,7 @@ def checked_statements(consent: Consent) -> set[str]:
 
 def consent_page(db: Session, seat: Seat, token: str, *, error: str = "", given: bool = False) -> Response:
     """Show the consent form. With `given`, it shows what the expert has agreed to."""
-    latest = latest_consent(db, seat.id) if given else None
+    consent, latest = seat.protocol.consent, latest_consent(db, seat.id) if given else None
     return expert_page(
         "consent",
         seat,
@@ -49,8 +49,11 @@ def consent_page(db: Session, seat: Seat, token: str, *, error: str = "", given:
         group_size=group_size(db, seat),
         replacing=not given and seat.round and has_answers_to_replace(db, seat),
         given=given,
+        saved="saved" in request.args,
         latest=latest,
-        ticked=latest.agreed if latest else ticked_statements(seat.protocol.consent),
+        ticked={*consent.required, *(latest.agreed if latest else ())}
+        if given
+        else ticked_statements(consent),
         error=error,
         status=422 if error else 200,
     )

@@ -7,6 +7,7 @@ from sqlmodel import Session
 from werkzeug.wrappers import Response as AnyResponse
 
 from delphi.errors import Refused
+from delphi.i18n import _
 from delphi.protocol.translation import languages_of
 from delphi.store.models.studies import Study
 from delphi.web.expert.access import (
@@ -19,39 +20,27 @@ from delphi.web.expert.access import (
     require_lesson,
     seat_for,
 )
+from delphi.web.expert.consent import checked_statements, consent_page
 from delphi.web.expert.questionnaire_pages import in_own_order, items_page
 from delphi.web.pages import current_site, form_text
 from delphi.web.security import rate_limit, set_cookie
 from delphi.workflow.answers.messages import interlude, post_counts
 from delphi.workflow.answers.profiles import choose_language, draw_order, needs_profile
 from delphi.workflow.answers.summaries import summary_links
-from delphi.workflow.panel.seat_replacement import has_answers_to_replace, replace_former_answers
+from delphi.workflow.panel.seat_replacement import replace_former_answers
 from delphi.workflow.rounds.meeting_rounds import running_meeting
 from delphi.workflow.rounds.progress import current_round
 from delphi.workflow.studies.passphrases import unlock
-from delphi.workflow.studies.seats import Seat, give_consent, group_size, needs_consent
+from delphi.workflow.studies.seats import Seat, give_consent, needs_consent
 from delphi.workflow.studies.studies import rounds_of
 
 routes = Blueprint("entrance", __name__, url_prefix="/e/<token>")
 
 
-def _consent_page(db: Session, seat: Seat, token: str, *, unticked: bool = False) -> Response:
-    status = 422 if unticked else 200
-    return expert_page(
-        "consent",
-        seat,
-        token,
-        group_size=group_size(db, seat),
-        replacing=seat.round and has_answers_to_replace(db, seat),
-        unticked=unticked,
-        status=status,
-    )
-
-
 def _waiting_page(db: Session, seat: Seat, token: str) -> Response:
     site, between = current_site(), interlude(db, seat.study.id, seat.protocol)
     if between and needs_consent(seat) and "join" in request.args:
-        return _consent_page(db, seat, token)
+        return consent_page(db, seat, token)
     return expert_page(
         "waiting",
         seat,
@@ -78,10 +67,12 @@ def arrive(token: str) -> AnyResponse:
             return redirect(f"{home(token)}/leave", 303)
         if seat.round is None and running_meeting(db, seat.study.id):
             return redirect(f"{home(token)}/meeting", 303)
-        if seat.round is None:
+        if seat.round is None and not (
+            seat.consent_is_outdated and not db.get_one(Study, seat.study.id).ended
+        ):
             return _waiting_page(db, seat, token)
-        if needs_consent(seat):
-            return _consent_page(db, seat, token)
+        if seat.round is None or needs_consent(seat):
+            return consent_page(db, seat, token)
         if needs_profile(db, seat):
             return redirect(f"{home(token)}/about", 303)
         require_domains(seat, token)
@@ -94,15 +85,19 @@ def consent(token: str) -> AnyResponse:
     site = current_site()
     with site.db.read() as db:
         seat = seat_for(db, token)
-        invited = seat.round or interlude(db, seat.study.id, seat.protocol)
+        invited = seat.round or seat.consent_is_outdated or interlude(db, seat.study.id, seat.protocol)
         if needs_consent(seat) and not is_locked(seat) and invited:
-            if not form_text("consent"):
-                return _consent_page(db, seat, token, unticked=True)
+            try:
+                ticked = checked_statements(seat.protocol.consent)
+                if not (seat.protocol.consent.required or form_text("consent")):
+                    raise Refused(_("Tick the box if you agree to take part."))
+            except Refused as refusal:
+                return consent_page(db, seat, token, error=str(refusal))
             if seat.protocol.translations:  # their pages and mails stay in the language that they agreed in
                 choose_language(site, seat, seat.language, now=site.now())
             draw_order(site, seat, now=site.now())
             replace_former_answers(site, seat, now=site.now())
-            give_consent(site, seat, now=site.now())
+            give_consent(site, seat, ticked, now=site.now())
         if seat.round is None or needs_profile(db, seat):
             return redirect(home(token), 303)
     return redirect(f"{home(token)}/{seat.round.number}/1", 303)

@@ -13,7 +13,7 @@ from delphi.errors import Refused
 from delphi.files.lists.panel import read_address
 from delphi.i18n import DEFAULT, _, shipped_languages, spoken
 from delphi.protocol.study import Protocol
-from delphi.protocol.translation import languages_of
+from delphi.protocol.translation import languages_of, screening_options
 from delphi.store.models.panel import SignUp
 from delphi.store.models.studies import Study
 from delphi.web.pages import current_site, form_text, page
@@ -85,13 +85,13 @@ def confirm(token: str) -> Response:
         applicant = sign_ups.find_applicant(site, db, token, now=site.now()) or abort(404)
         study = _protocol(db, applicant.study_id, applicant.language)
         groups = db.get_one(SignUp, applicant.study_id).groups
-    done = applicant.confirmed
+    done, approved, questions = applicant.confirmed, False, study.screening.questions
+    answers = {each.id: form_text(f"screening.{each.id}") for each in questions}
     if request.method == "POST" and not done:
         rate_limit("30/minute", "applicant", applicant.id)
         try:
-            sign_ups.confirm(
-                site, applicant, name=form_text("name"), group=form_text("group"), now=site.now()
-            )
+            given = {"name": form_text("name"), "group": form_text("group")}
+            approved = sign_ups.confirm(site, applicant, **given, answers=answers, now=site.now())
             done = True
         except Refused as refusal:
             error = str(refusal)
@@ -101,8 +101,11 @@ def confirm(token: str) -> Response:
         appearance=study.appearance,
         email=applicant.email,
         groups=groups,
+        options={each.id: screening_options(study, each, spoken.get()) for each in questions},
+        faults=sign_ups.screening_faults(study.screening, answers) if error else {},
         form=request.form,
         done=done,
+        approved=approved,
         error=error,
         status=422 if error else 200,
     )

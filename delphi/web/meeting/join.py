@@ -9,15 +9,19 @@ from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
 from delphi.i18n import DEFAULT, spoken
+from delphi.protocol.consent import Consent
 from delphi.store.models.meetings import Attendee, Meeting
+from delphi.store.models.studies import Study
 from delphi.web.expert.access import home, is_locked, seat_for
+from delphi.web.expert.consent import checked_statements, ticked_statements
 from delphi.web.meeting.page_context import meeting_context
 from delphi.web.pages import current_site, form_text, page
 from delphi.web.security import rate_limit, set_cookie
 from delphi.workflow.meetings import room
 from delphi.workflow.meetings.meeting_view import MeetingView
 from delphi.workflow.rounds.meeting_rounds import running_meeting
-from delphi.workflow.studies.seats import give_consent
+from delphi.workflow.studies.seats import give_consent, needs_consent
+from delphi.workflow.studies.studies import protocol_of
 
 routes = Blueprint("meeting_door", __name__)
 
@@ -78,17 +82,21 @@ def as_guest(token: str) -> Response:
     with site.db.read() as db:
         meeting = room.find_meeting(site, db, token, room.DOOR) or abort(404)
         known = room.find_attendee(site, db, request.cookies.get(f"{_SEAT_COOKIE}-{meeting.id}", ""))
+        protocol = protocol_of(site, db, db.get_one(Study, meeting.study_id))
     if known and known.meeting_id == meeting.id:
         return _to_seat(known)
     if request.method == "POST":
         try:
             name, group = form_text("name"), form_text("group")
+            ticked = checked_statements(protocol.consent)
             return _to_seat(
-                room.join_as_guest(site, meeting, name, group, now=site.now(), browser=_browser())
+                room.join_as_guest(
+                    site, meeting, name, group, now=site.now(), browser=_browser(), ticked=ticked
+                )
             )
         except Refused as refusal:
             error = str(refusal)
-    return _door_page(meeting, error, guest=True)
+    return _door_page(meeting, error, protocol.consent, protocol.language, guest=True)
 
 
 @routes.route("/e/<token>/meeting", methods=["GET", "POST"])
@@ -99,20 +107,31 @@ def as_expert(token: str) -> Response:
         meeting = running_meeting(db, seat.study.id)
     if meeting is None or is_locked(seat) or seat.left:
         return redirect(home(token), 303)
+    consent = seat.protocol.consent if needs_consent(seat) else None
     if request.method == "POST":
         try:
+            ticked = checked_statements(consent) if consent else ()
             attendee = room.join_as_expert(site, meeting, seat, now=site.now(), browser=_browser())
         except Refused as refusal:
             error = str(refusal)
         else:
-            give_consent(site, seat, now=site.now())
+            if consent:
+                give_consent(site, seat, ticked, now=site.now())
             return _to_seat(attendee)
-    return _door_page(meeting, error, guest=False)
+    return _door_page(meeting, error, consent, seat.language, guest=False)
 
 
-def _door_page(meeting: Meeting, error: str | None, *, guest: bool) -> Response:
+def _door_page(
+    meeting: Meeting, error: str | None, consent: Consent | None, language: str, *, guest: bool
+) -> Response:
+    """Show the door. It has the consent form for someone who has yet to agree to it."""
     site = current_site()
     spoken.set(DEFAULT)
     with site.db.read() as db:
         context = meeting_context(MeetingView(site, db, meeting))
+        context |= {
+            "consent": consent,
+            "language": language,
+            "ticked": consent and ticked_statements(consent),
+        }
         return _join_page("meeting/door.html", guest=guest, form=request.form, error=error, **context)

@@ -37,6 +37,7 @@ from delphi.workflow.meetings import (
 from delphi.workflow.meetings.turnout import Turnout, turnout_of
 from delphi.workflow.rounds import meeting_rounds
 from delphi.workflow.rounds.invitees import count_entitled
+from delphi.workflow.studies.appearance import appearance_of
 from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.seats import OpenRound
 from delphi.workflow.studies.studies import protocol_of
@@ -190,8 +191,11 @@ class MeetingView:
 
     def document(self, medium: str) -> str:
         """Render the meeting's record as one self-contained page, laid out for ".html" or ".pdf"."""
-        styles = Markup(bundle("styles"))
-        return xml_safe(render("meeting/document.html", scene=self, medium=medium, styles=styles))
+        styles, appearance = Markup(bundle("styles")), appearance_of(self.site, self.db, self.study)
+        html = render(
+            "meeting/document.html", scene=self, medium=medium, styles=styles, appearance=appearance
+        )
+        return appearance.with_pictures(xml_safe(html))
 
     @cached_property
     def entries(self) -> dict[str, ReportItem]:

@@ -2,7 +2,7 @@
 
 import hmac
 import secrets
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -20,8 +20,10 @@ from delphi.workflow.core.site import Site
 from delphi.workflow.meetings.transactions import MeetingTransaction, meeting_transaction
 from delphi.workflow.panel.admissions import stored_groups
 from delphi.workflow.rounds.meeting_rounds import headcount
+from delphi.workflow.studies.consent import SignedForm, record_consent
 from delphi.workflow.studies.roster import LETTERS, changing_roster, seat_panel
-from delphi.workflow.studies.seats import MAILED, Seat, find_seat, set_consent
+from delphi.workflow.studies.seats import MAILED, Seat, find_seat
+from delphi.workflow.studies.studies import protocol_of
 
 DOOR, PROJECTOR, PULSE, RECORD = "door", "projector", "pulse", "record"
 LARGEST_ROOM, LONGEST_NAME = 1_000, 60
@@ -156,7 +158,9 @@ def _admit(sat: MeetingTransaction, participant_id: int, *, guest: bool = False,
     return attendee
 
 
-def _seat_guest(sat: MeetingTransaction, name: str, group: str, salt: str = "") -> Attendee:
+def _seat_guest(
+    sat: MeetingTransaction, name: str, group: str, salt: str = "", signed: SignedForm | None = None
+) -> Attendee:
     """Give a guest a new seat on the study's panel, with a name and no address."""
     db, name = sat.db, " ".join(name.split())
     if not 0 < len(name) <= LONGEST_NAME:
@@ -176,7 +180,8 @@ def _seat_guest(sat: MeetingTransaction, name: str, group: str, salt: str = "") 
         raise Refused("Choose a group.")
     with changing_roster(sat.trail, study, Action.PANEL_SEATED, now=sat.now, by=sat.by, people=1):
         [seat] = seat_panel(db, study, [Invitee("", name, group)], stored_groups(db, study, [group]))
-    set_consent(sat.trail, db.get_one(Participant, seat), sat.by == audit.EXPERT, now=sat.now)
+    if signed:
+        record_consent(sat.trail, db.get_one(Participant, seat), signed, now=sat.now)
     study.edition += 1  # reports mask the new name too
     return _admit(sat, seat, guest=True, salt=salt)
 
@@ -205,13 +210,22 @@ def seat_by_name(sat: MeetingTransaction, name: str, group: str = "") -> Attende
 
 
 def join_as_guest(
-    site: Site, meeting: Meeting, name: str, group: str = "", *, now: datetime, browser: str = ""
+    site: Site,
+    meeting: Meeting,
+    name: str,
+    group: str = "",
+    *,
+    now: datetime,
+    browser: str = "",
+    ticked: Collection[str] = (),
 ) -> Attendee:
-    """Seat a guest. One `browser` gets one seat, however often it asks."""
+    """Seat a guest, who consents by joining. One `browser` gets one seat, however often it asks."""
     salt = browser and _claim_salt(site, browser, meeting.id)
     with meeting_transaction(site, meeting, by=audit.EXPERT, now=now) as sat:
         claimed = select(Attendee).where(Attendee.meeting_id == meeting.id, Attendee.salt == salt)
-        return sat.db.exec(claimed).first() or _seat_guest(sat, name, group, salt)
+        protocol = protocol_of(site, sat.db, sat.db.get_one(Study, meeting.study_id))
+        signed = SignedForm(protocol.consent, protocol.language, ticked)
+        return sat.db.exec(claimed).first() or _seat_guest(sat, name, group, salt, signed)
 
 
 def _rekey(attendee: Attendee, *, handed: bool, moving: bool = False, salt: str = "") -> None:

@@ -28,9 +28,9 @@ from delphi.workflow.core.outbox import READDRESSED
 from delphi.workflow.core.site import Site
 from delphi.workflow.panel.admissions import checked_name_or_group, contact_of, contacts_of, open_round_of
 from delphi.workflow.panel.seat_replacement import replace_seat, revoke_link
+from delphi.workflow.studies.consent import lapse_consent
 from delphi.workflow.studies.masking import seal_names
 from delphi.workflow.studies.privacy import seat_privacy
-from delphi.workflow.studies.seats import set_consent
 from delphi.workflow.studies.studies import rounds_of
 
 LINK = "panel.link"
@@ -162,7 +162,7 @@ def _take_from_stranger(
         set_aside_answers(trail, [seat.id], now=now, statuses=SELF_GIVEN)
         return replace_seat(trail, study, seat, contact, by=by, now=now)
     revoke_link(db, seat, now)
-    set_consent(trail, seat, False, now=now)
+    lapse_consent(trail, seat, now=now)
     seat.used_mailed_link, seat.passphrase_hash, seat.language = False, None, ""
     privacy = seat_privacy(db, seat.id)
     contact.wants_mail, seat.left = True, seat.left and not privacy.left_unseen

@@ -19,9 +19,10 @@ from delphi.workflow.core.site import Site
 from delphi.workflow.panel.admissions import note_late_joiners
 from delphi.workflow.rounds.invitees import pass_on_invitation
 from delphi.workflow.rounds.meeting_rounds import running_meeting
+from delphi.workflow.studies.consent import lapse_consent
 from delphi.workflow.studies.privacy import seat_privacy
 from delphi.workflow.studies.roster import changing_roster, seat_panel
-from delphi.workflow.studies.seats import Seat, round_under_way, set_consent
+from delphi.workflow.studies.seats import Seat, round_under_way
 
 
 def revoke_link(db: Session, seat: Participant, now: datetime) -> None:
@@ -49,7 +50,7 @@ def replace_seat(
     db.exec(mails.where(col(Mail.state) != MailState.SENT).values(state=MailState.DROPPED))
     db.exec(mails.values(details={}, error=""))
     revoke_link(db, old, now)
-    set_consent(trail, old, False, now=now)
+    lapse_consent(trail, old, now=now)
     old.left, old.passphrase_hash = True, None
     db.delete(contact)
     db.get_one(Study, study.id).edition += 1

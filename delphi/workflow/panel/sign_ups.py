@@ -1,7 +1,8 @@
 """The sign-up link: someone gives an address, confirms it from their inbox, and waits for approval."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, select
@@ -11,8 +12,12 @@ from delphi.files.lists.panel import read_address
 from delphi.i18n import _, spoken
 from delphi.protocol.actions import Action
 from delphi.protocol.panel import Invitee
+from delphi.protocol.screening import Screening
+from delphi.store.models.consent import ScreeningAnswers
 from delphi.store.models.panel import Applicant, SignUp
 from delphi.store.models.studies import Mail, Participant, Study
+from delphi.workflow.answers.entries import too_long_message
+from delphi.workflow.answers.profiles import LONGEST_ANSWER
 from delphi.workflow.core import audit, outbox, revocations
 from delphi.workflow.core.links import id_in_token
 from delphi.workflow.core.outbox import forget_mail
@@ -25,6 +30,7 @@ from delphi.workflow.panel.admissions import (
     contacts_of,
     open_round_of,
 )
+from delphi.workflow.studies.studies import protocol_of
 
 CONFIRM, WELCOME = "panel.confirm", "panel.welcome"
 TO_CONFIRM = timedelta(days=7)
@@ -137,27 +143,54 @@ def ask_to_join(site: Site, study_id: int, email: str, *, now: datetime) -> None
         outbox.queue_mail(db, CONFIRM, key, now=now, details=details, study_id=study_id)
 
 
-def confirm(site: Site, applicant: Applicant, *, name: str, group: str, now: datetime) -> None:
+def screening_faults(screening: Screening, answers: Mapping[str, str]) -> dict[str, str]:
+    """Say what is wrong with each answer to the sign-up questions, by the question's id."""
+    faults = {}
+    for question in screening.questions:
+        answer = answers.get(question.id, "")
+        if not answer or (question.options and answer not in question.options):
+            faults[question.id] = _("Answer this question.")
+        elif not question.options and len(answer) > LONGEST_ANSWER:
+            faults[question.id] = too_long_message(LONGEST_ANSWER)
+    return faults
+
+
+def confirm(
+    site: Site, applicant: Applicant, *, name: str, group: str, now: datetime, answers: Mapping[str, str] = {}
+) -> bool:
+    """Store an application whose address is confirmed. Return whether it was approved automatically."""
     with site.db.write() as db:
-        trail = audit.lock_trail(db, applicant.study_id)
-        groups = _require_open(db, applicant.study_id).groups
+        trail, study = audit.lock_trail(db, applicant.study_id), db.get_one(Study, applicant.study_id)
+        groups, screening = _require_open(db, study.id).groups, protocol_of(site, db, study).screening
         if not 0 < len(name := " ".join(name.split())) <= LONGEST_NAME:
             raise Refused(_("Give your name, in up to 200 characters."))
         if group not in (groups or [""]):
             raise Refused(_("Choose the group that describes you best."))
-        if (stored := db.get(Applicant, applicant.id)) and stored.salt == applicant.salt:
-            stored.name, stored.group, stored.confirmed = name, group, True
-            trail.record(Action.SIGN_UP_CONFIRMED, now=now, by=audit.EXPERT)
-            outbox.alert(
-                db,
-                applicant.study_id,
-                f"sign-up:{now:%Y-%m-%d}",
-                subject="people are waiting to join the panel",
-                text="Someone has signed up and confirmed their address. They take part once you approve "
-                "them. You get this mail at most once a day.",
-                now=now,
-                path="panel",
-            )
+        if screening_faults(screening, answers):
+            raise Refused(_("Please check your answers below."))
+        if not (stored := db.get(Applicant, applicant.id)) or stored.salt != applicant.salt:
+            return False
+        stored.name, stored.group, stored.confirmed = name, group, True
+        stored.answers = [[each.text, answers[each.id]] for each in screening.questions]
+        stored.qualifies = screening.qualifies(answers)
+        trail.record(Action.SIGN_UP_CONFIRMED, now=now, by=audit.EXPERT)
+    if screening.approve_automatically and screening.qualifies(answers):
+        # Someone who would be alone in a new group, for example, waits for the team like any other.
+        with suppress(Refused):
+            return bool(approve(site, study, {applicant.salt: group}, by=audit.ENGINE, now=now))
+    with site.db.write() as db:
+        audit.lock_trail(db, study.id)
+        outbox.alert(
+            db,
+            study.id,
+            f"sign-up:{now:%Y-%m-%d}",
+            subject="people are waiting to join the panel",
+            text="Someone has signed up and confirmed their address. They take part once you approve "
+            "them. You get this mail at most once a day.",
+            now=now,
+            path="panel",
+        )
+    return False
 
 
 def _chosen(db: Session, study: Study, salts: Collection[str]) -> list[Applicant]:
@@ -175,10 +208,12 @@ def approve(site: Site, study: Study, groups: dict[str, str], *, by: str, now: d
         people = [Invitee(each.email, each.name, groups[each.salt]) for each in chosen]
         people = [person for person in people if person.email not in seated]
         seats = admit(site, db, study, people, by=by, now=now) if people else []
-        languages = {each.email: each.language for each in chosen if each.email not in seated}
+        joined = {each.email: each for each in chosen if each.email not in seated}
         for seat, email, *_rest in contacts_of(db, study.id):
-            if email in languages:
-                db.get_one(Participant, seat).language = languages[email]
+            if applicant := joined.get(email or ""):
+                db.get_one(Participant, seat).language = applicant.language
+                if applicant.answers:
+                    db.add(ScreeningAnswers(participant_id=seat, answers=applicant.answers))
         for seat in [] if open_round_of(db, study.id) else seats:
             outbox.queue_mail(db, WELCOME, str(seat), now=now, study_id=study.id, participant_id=seat)
         forget_applicants(db, study.id, chosen)

@@ -14,6 +14,7 @@ from delphi.protocol.actions import Action
 from delphi.store.connections.database import table
 from delphi.store.maintenance.migrate import all_tables
 from delphi.store.maintenance.sqlite_files import erasing
+from delphi.store.models.consent import ScreeningAnswers
 from delphi.store.models.credit import CreditRequest
 from delphi.store.models.imports import ImportedSeat
 from delphi.store.models.panel import Applicant, SignUp
@@ -196,7 +197,7 @@ def purge_contacts(site: Site, study: Study, *, by: str, now: datetime) -> None:
         for each in (table(Applicant), table(SignUp)):
             connection.execute(delete(each).where(each.c.study_id == study.id))
         seats = select(_seats.c.id).where(_seats.c.study_id == study.id)
-        for each in (table(ImportedSeat), table(CreditRequest)):
+        for each in (table(ImportedSeat), table(CreditRequest), table(ScreeningAnswers)):
             connection.execute(delete(each).where(each.c.participant_id.in_(seats)))
         forget_mail(db, (_mail.c.study_id == study.id) & _mail.c.coordinator_id.is_(None))
         trail.record(Action.CONTACTS_PURGED, now=now, by=by, people=len(rows))

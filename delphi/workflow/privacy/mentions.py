@@ -13,9 +13,11 @@ from delphi.analysis.audience.reasons import ERASED_WORDS
 from delphi.analysis.base.masking import MaskedSpan, MaskReason, apply_masks, normalised
 from delphi.analysis.base.name_keys import WORD, name_keys
 from delphi.protocol.record import Statement
+from delphi.store.models.consent import ScreeningAnswers
 from delphi.store.models.masking import MaskCorrection
 from delphi.store.models.meetings import Idea, ListStep, Meeting
 from delphi.store.models.messages import Message
+from delphi.store.models.panel import Applicant
 from delphi.store.models.record import RecordEntry
 from delphi.store.models.studies import Contact, Participant
 from delphi.workflow.answers.idea_board import SHARED
@@ -140,6 +142,9 @@ def reword_mentions(
     messages = db.exec(select(Message).where(Message.study_id == study_id)).all()
     for each in (*messages, *db.exec(select(Idea).join(Meeting).where(Meeting.study_id == study_id))):
         each.text = unname(each.text)
+    screened = select(ScreeningAnswers).join(Participant).where(Participant.study_id == study_id)
+    for own in (*db.exec(screened), *db.exec(select(Applicant).where(Applicant.study_id == study_id))):
+        own.answers = [[question, unname(answer)] for question, answer in own.answers]
     for meeting in db.exec(select(Meeting).where(Meeting.study_id == study_id)):
         meeting.balloted = {number: unname(text) for number, text in meeting.balloted.items()}
         meeting.draft = {field: unname(text) for field, text in meeting.draft.items()}

@@ -46,7 +46,7 @@ from delphi.workflow.privacy.digests import digests_after_erasures
 from delphi.workflow.record.statements import account_of, entries_of
 from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.redactions import redaction_texts, redactions_of
-from delphi.workflow.studies.studies import attached_to, files_of, item_versions, protocol_of
+from delphi.workflow.studies.studies import attached_to, files_of, item_versions, own_files_in, protocol_of
 from delphi.workflow.studies.unlinked_answers import aliases_of, apply_aliases
 
 FORMAT = 1
@@ -214,6 +214,8 @@ def make_bundle(site: Site, db: Session, study: Study) -> bytes:
     for spec in versions:
         for attached in attached_to(spec):
             files[evidence_path(attached)] = contents[attached["digest"]]
+    for own in own_files_in(study.protocol, (step.details for step in account.did(Action.PROTOCOL_AMENDED))):
+        files[evidence_path(own)] = contents[own["digest"]]
 
     erasures, end = audit.details_of(db, study.id, Action.PERSON_ERASED), db.get_one(Trail, study.id)
     closes = {step.details["round"]: step.number for step in account.did(Action.ROUND_CLOSED)}

@@ -32,6 +32,7 @@ from delphi.workflow.studies.studies import (
     AMENDMENTS,
     attached_to,
     digest_as_created,
+    own_files_in,
     settings_in_round,
     version_digest,
     worded_in_round,
@@ -116,6 +117,9 @@ def _check_protocol(
         if any(named != found for named, found in held.items()):
             raise Refused(f"an attachment of item “{id}” was altered or removed.")
         digests.append(version_digest(id, spec["version"], positions[id], spec, held))
+    for own in own_files_in(settings, (step.details for step in account.did(Action.PROTOCOL_AMENDED))):
+        if sha256(files.get(evidence_path(own), b"")).hexdigest() != own["digest"]:
+            raise Refused(f"the file “{own['file']}” was altered or removed.")
     found = digest_as_created(
         account.protocol.slug,
         settings,

@@ -33,7 +33,7 @@ WORKBOOK = "judgments.xlsx"
 def _pack_files(pack: Pack, pdf: Callable[[str], bytes]) -> dict[str, bytes]:
     title, sheets = pack.report.title, data_sheets.sheets(pack.report, pack.account)
     files = {
-        "pack.docx": as_docx(title, pack.blocks),
+        "pack.docx": as_docx(title, pack.blocks, pack.report.appearance),
         **{figure.file: figure.standalone.encode() for figure in (pack.flow, *pack.figures)},
         "data/results.xlsx": workbook(
             {
@@ -43,7 +43,7 @@ def _pack_files(pack: Pack, pdf: Callable[[str], bytes]) -> dict[str, bytes]:
         ),
     }
     try:
-        files["pack.pdf"] = pdf(as_html(title, pack.blocks))
+        files["pack.pdf"] = pdf(as_html(title, pack.blocks, pack.report.appearance))
     except PangoMissing as refusal:
         files["pack.pdf is missing.txt"] = f"pack.docx has the same content. {refusal}\n".encode()
     for name, (header, *rows) in sheets.items():

@@ -32,11 +32,13 @@ from delphi.workflow.privacy.digests import (
     digests_after_erasures,
 )
 from delphi.workflow.record.statements import entries_of, entry_faults
+from delphi.workflow.studies.consent import consent_digest, consent_records
 from delphi.workflow.studies.roster import roster_digest
 from delphi.workflow.studies.studies import (
     attached_to,
     files_of,
     item_versions,
+    own_files_in,
     plan_digest,
     protocol_digest,
     protocol_of,
@@ -130,9 +132,15 @@ def _study(site: Site, db: Session, id: int) -> Verified:
 
 def _protocol(db: Session, study: Study, facts: _Facts) -> Iterator[Fault]:
     ((number, created),) = facts[Action.STUDY_CREATED].items()
+    files = files_of(db, study.id)
+    for each in own_files_in(study.protocol, facts.get(Action.PROTOCOL_AMENDED, {}).values()):
+        if sha256(files.get(each["digest"], b"")).hexdigest() != each["digest"]:
+            yield (
+                number,
+                f"the file “{each['file']}” was {'altered' if each['digest'] in files else 'removed'}.",
+            )
     if created["protocol"] == protocol_digest(db, study):
         return
-    files = files_of(db, study.id)
     for row in item_versions(db, study.id):
         for each in attached_to(row.spec):
             if sha256(files.get(each["digest"], b"")).hexdigest() != each["digest"]:
@@ -253,7 +261,15 @@ def _consents(db: Session, study: Study, facts: _Facts, end: int) -> Iterator[Fa
     stored = set(db.exec(select(Participant.id).filter_by(study_id=study.id, consented=True)))
     for seat in standing.keys() - stored:
         yield standing[seat], f"the consent of audit entry {standing[seat]} was removed."
-    if stored - standing.keys():
+    records = {each.entry: consent_digest(each) for each in consent_records(db, study.id)}
+    vouched = {number: entry["digest"] for number, entry in given.items() if "digest" in entry}
+    for number, digest in vouched.items():
+        if records.get(number) != digest:
+            yield (
+                number,
+                f"the consent of audit entry {number} was {'altered' if number in records else 'removed'}.",
+            )
+    if stored - standing.keys() or records.keys() - vouched.keys():
         yield end, "a consent was inserted, which no audit entry vouches for."
 
 

@@ -63,7 +63,7 @@ def amend_study(
 ) -> Protocol:
     """Store what `change` does to the parts that can be amended, and return the protocol.
 
-    A changed consent form gets a new version. With `ask_again`, consent to earlier ones no longer admits anyone.
+    A changed consent form gets a new version. With `ask_again`, everyone must agree to it.
     """
     with site.db.write() as db:
         trail, study = audit.lock_trail(db, study.id), db.get_one(Study, study.id)

@@ -1,9 +1,9 @@
-"""A study's logo and pictures, for pages, mails and documents."""
+"""A study's logo, pictures and information sheets, for pages, mails and documents."""
 
 from sqlmodel import Session, col, select
 
 from delphi.protocol.appearance import Appearance
-from delphi.protocol.pictures import Picture
+from delphi.questions.dossier import Attachment
 from delphi.store.models.studies import Study
 from delphi.store.models.training import AttachedFile
 from delphi.workflow.core.site import Site
@@ -24,13 +24,11 @@ def appearance_of(site: Site, db: Session, study: Study | StudyKey) -> Appearanc
     return site.reports.get((study.id, "appearance", appearance), load) if appearance.files else appearance
 
 
-def find_picture(site: Site, db: Session, digest: str) -> Picture | None:
-    """Find a picture that a study shows now, with its content. Evidence and other files are not found."""
+def find_own_file(site: Site, db: Session, digest: str) -> tuple[Attachment, bytes] | None:
+    """Find a file that a study's welcome or texts show now, with its content. Evidence is not found."""
     holders = select(Study).join(AttachedFile).where(AttachedFile.digest == digest)
     for study in db.exec(holders).all():
-        for picture in protocol_of(site, db, study).appearance.files:
-            if picture.digest == digest:
-                return picture.model_copy(
-                    update={"content": db.get_one(AttachedFile, (study.id, digest)).content}
-                )
+        for file in protocol_of(site, db, study).own_files:
+            if file.digest == digest:
+                return file, db.get_one(AttachedFile, (study.id, digest)).content
     return None

@@ -44,7 +44,9 @@ def is_outdated(db: Session, consent: Consent, participant_id: int) -> bool:
     return latest is None or latest.version < consent.valid_from
 
 
-def record_consent(trail: audit.TrailWriter, participant: Participant, form: SignedForm, *, now: datetime) -> None:
+def record_consent(
+    trail: audit.TrailWriter, participant: Participant, form: SignedForm, *, now: datetime
+) -> None:
     """Record consent, unless it repeats the last. The entry names the seat, so it is never shown."""
     version, agreed = form.consent.version, form.consent.agreed(form.ticked)
     last = latest_consent(trail.db, participant.id) if participant.consented else None

@@ -20,6 +20,7 @@ IMPARTIAL_MAIL = (
     "rounds.summary",
     "rounds.thanks",
     "messages.clarified",
+    "messages.consent",
     "messages.discussion",
     "panel.link",
     "panel.welcome",

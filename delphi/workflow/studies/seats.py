@@ -1,6 +1,6 @@
 """An expert's seat on a panel: reaching it by link, and giving consent."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -8,7 +8,6 @@ from typing import Any
 from sqlalchemy import and_, bindparam, func, select
 from sqlmodel import Session
 
-from delphi.protocol.actions import Action
 from delphi.protocol.audience import Audiences
 from delphi.protocol.study import Protocol
 from delphi.store.connections.database import table
@@ -19,6 +18,7 @@ from delphi.workflow.core import audit, revocations
 from delphi.workflow.core.links import id_in_token
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.audience import AUDIENCE_GROUP, own_questions
+from delphi.workflow.studies.consent import SignedForm, is_outdated, record_consent
 from delphi.workflow.studies.privacy import MORE_TIME, mailed_seats
 from delphi.workflow.studies.studies import StudyKey, protocol_of, rounds_of, translated_protocol
 
@@ -130,6 +130,8 @@ class Seat:
     """Their choice on each optional domain so far."""
     excluded: str = ""
     """Why the open round does not invite them, as an `Exclusion`, or nothing if it does."""
+    consent_is_outdated: bool = False
+    """Whether they consented only to a version of the form that no longer counts."""
     left: bool = False
     gets_mail: bool = False
     by_proxy: bool = False
@@ -235,6 +237,7 @@ def _seat(site: Site, db: Session, row: Any, now: datetime, *, handed: bool, by_
         language=row.language or protocol.language,
         round=_own_round(db, row, untranslated) if is_open else None,
         consented=row.consented,
+        consent_is_outdated=row.consented and is_outdated(db, protocol.consent, row.id),
         handed=handed,
         used_mailed_link=row.used_mailed_link,
         passphrase_hash=row.passphrase_hash,
@@ -255,7 +258,11 @@ def _seat(site: Site, db: Session, row: Any, now: datetime, *, handed: bool, by_
 
 
 def needs_consent(seat: Seat) -> bool:
-    """Return whether to ask for consent.
+    return needs_first_consent(seat) or seat.consent_is_outdated
+
+
+def needs_first_consent(seat: Seat) -> bool:
+    """Return whether this person has yet to consent to any version of the form.
 
     Consent given through a mail-merge link may have been the coordinator's, so a mailed link asks again.
     """
@@ -270,27 +277,16 @@ def group_size(db: Session, seat: Seat) -> int:
     return db.connection().execute(alike, {"study": seat.study.id}).scalar_one()
 
 
-def set_consent(trail: audit.TrailWriter, participant: Participant, given: bool, *, now: datetime) -> None:
-    """Record a change of consent. The entry names the seat, so it is an expert's own and is never shown."""
-    if participant.consented != given:
-        participant.consented = given
-        trail.record(
-            Action.CONSENT_GIVEN if given else Action.CONSENT_LAPSED,
-            now=now,
-            by=audit.EXPERT,
-            seat=participant.id,
-        )
-
-
 def own_merge_mark(participant: Participant) -> str:
     """Return the revocation mark of a person's mail-merge link, which ends once they use their mailed one."""
     return revocations.mark("merge link", _handed_salt(participant.link_salt, None))
 
 
-def give_consent(site: Site, seat: Seat, *, now: datetime) -> None:
+def give_consent(site: Site, seat: Seat, ticked: Collection[str] = (), *, now: datetime) -> None:
+    """Record consent to the form that this seat was shown: its required statements, and the ticked ones."""
     with site.db.write() as db:
         trail, participant = audit.lock_trail(db, seat.study.id), db.get_one(Participant, seat.id)
-        set_consent(trail, participant, True, now=now)
+        record_consent(trail, participant, SignedForm(seat.protocol.consent, seat.language, ticked), now=now)
         if not (seat.needs_passphrase or participant.used_mailed_link):
             participant.used_mailed_link = True
             revocations.record_revocations(db, [own_merge_mark(participant)], now=now)

@@ -19,8 +19,8 @@ from delphi.protocol.audience import launch_problem
 from delphi.protocol.editing import edits
 from delphi.protocol.panel import Invitee
 from delphi.protocol.rules.rulebook import Rulebook
-from delphi.protocol.study import Protocol
-from delphi.protocol.translation import require_checked_translations, translated
+from delphi.protocol.study import OWN_FILES, Protocol
+from delphi.protocol.translation import require_checked_translations, require_pictures, translated
 from delphi.questions.base import BaseItem
 from delphi.store.models.studies import Coordinator, ItemVersion, Membership, Round, Study
 from delphi.store.models.training import AttachedFile
@@ -28,7 +28,13 @@ from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.roster import roster_digest, seat_panel
 
-AMENDMENTS = (Action.STUDY_CONTINUED, Action.ROUND_ADDED, Action.ROUND_REMOVED, Action.ROUND_AMENDED)
+AMENDMENTS = (
+    Action.STUDY_CONTINUED,
+    Action.ROUND_ADDED,
+    Action.ROUND_REMOVED,
+    Action.ROUND_AMENDED,
+    Action.PROTOCOL_AMENDED,
+)
 """The actions that change a study's settings."""
 
 
@@ -103,6 +109,7 @@ def store_study(
         raise Refused(cause)
     if not protocol.pilot:
         require_checked_translations(protocol)
+        require_pictures(protocol)
     audit.lock_trail(db, audit.INSTALLATION)
     if db.exec(select(Study.id).where(Study.slug == protocol.slug)).first():
         raise Refused(f"there is already a study “{protocol.slug}”. Choose another slug.")
@@ -186,6 +193,18 @@ def worded_in_round(
 
 def attached_to(spec: Mapping[str, Any]) -> list[dict[str, Any]]:
     return list((spec.get("dossier") or {}).get("attachments", ()))
+
+
+def own_files_in(
+    settings: Mapping[str, Any], amendments: Iterable[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """List the stored settings' logo, pictures and information sheets, and those that were replaced."""
+    found = []
+    for each in (settings, *(entry["before"] for entry in amendments)):
+        for section, key in OWN_FILES:
+            given = each.get(section, {}).get(key) or []
+            found += given if isinstance(given, list) else [given]
+    return found
 
 
 def version_digest(

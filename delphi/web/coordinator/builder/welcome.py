@@ -28,7 +28,9 @@ _WELCOME = (
         "What the study is for and who runs it. Experts read it before they consent.",
     ),
     Setting(
-        "contact", "Whom experts can ask", hint="A name and an address, printed on their pages and mails."
+        "contact",
+        "Whom experts can ask",
+        hint="A name and an address, printed on their pages and mails. Their replies go to that address.",
     ),
     Setting("slug", "Short name", hint="For web addresses and file names: letters, digits and hyphens."),
 )

@@ -6,13 +6,13 @@ from werkzeug.wrappers import Response
 from delphi.store.models.imports import Upload
 from delphi.store.models.studies import Study
 from delphi.web.coordinator.importing.pages import first_open_step, go_to, upload_page, upload_routes
-from delphi.web.coordinator.importing.start import add_files, take_large_requests
+from delphi.web.coordinator.importing.start import add_files, take_uploads
 from delphi.web.pages import current_site, form_text
 from delphi.workflow.importing import uploads
 from delphi.workflow.importing.jobs import retry_import
 
 routes = upload_routes("upload")
-take_large_requests(routes)
+take_uploads(routes)
 
 
 @routes.get("/")

@@ -1,8 +1,7 @@
-"""The pages that receive files. Only here may a request be as large as an upload."""
+"""The pages that receive the files of an import."""
 
 import re
 from pathlib import PureWindowsPath
-from typing import Any
 
 from flask import Blueprint, flash, request
 from flask_login import current_user
@@ -13,28 +12,23 @@ from delphi.errors import Refused
 from delphi.store.models.imports import Upload
 from delphi.web.coordinator.access import coordinator_page, require_sign_in
 from delphi.web.coordinator.importing.pages import LIMITS, first_open_step, go_to, upload_page
+from delphi.web.coordinator.uploads import take_large_requests
 from delphi.web.pages import current_site
 from delphi.workflow.importing import uploads
 
 routes = Blueprint("importing", __name__, url_prefix="/imports")
 routes.before_request(require_sign_in)
 
-_FORM_AROUND = 100_000
 
-
-def take_large_requests(blueprint: Blueprint) -> None:
-    # This must run before any `before_request`, because checking the form's token reads the request.
-    @blueprint.url_value_preprocessor
-    def allow(*_: Any) -> None:
-        if request.method == "POST" and current_user.is_authenticated:
-            request.max_content_length = uploads.LARGEST_UPLOAD + _FORM_AROUND
+def take_uploads(blueprint: Blueprint) -> None:
+    take_large_requests(blueprint)
 
     @blueprint.errorhandler(413)
     def too_large(_: Exception) -> Response:
         return coordinator_page("importing/too-large", status=413, **LIMITS)
 
 
-take_large_requests(routes)
+take_uploads(routes)
 
 
 def _name(file: FileStorage) -> str:

@@ -7,6 +7,7 @@ from sqlmodel import Session
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
+from delphi.store.models.consent import ScreeningAnswers
 from delphi.store.models.studies import Study
 from delphi.web.coordinator.access import (
     current_actor,
@@ -57,6 +58,7 @@ def page(slug: str, id: int, error: str | None = None) -> Response:
             round=admissions.open_round_of(db, study.id),
             started=addresses.has_started(db, study),
             groups=groups_of(db, study),
+            screening=db.get(ScreeningAnswers, id),
         )
 
 

@@ -5,7 +5,13 @@ from werkzeug.wrappers import Response
 
 from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import show_refusal_on
-from delphi.web.coordinator.builder.pages import draft_page, draft_protocol, draft_routes, redirect_in_draft, save
+from delphi.web.coordinator.builder.pages import (
+    draft_page,
+    draft_protocol,
+    draft_routes,
+    redirect_in_draft,
+    save,
+)
 from delphi.web.coordinator.uploads import take_large_requests
 from delphi.web.coordinator.welcome.forms import AppearanceForm, ConsentForm, Form, ScreeningForm
 from delphi.web.files import file_reply

@@ -15,7 +15,13 @@ from delphi.questions.dossier import MEDIA_TYPES
 from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import show_refusal_on
 from delphi.web.coordinator.builder.forms.fields import Setting, apply, naming_labels
-from delphi.web.coordinator.builder.pages import draft_page, draft_protocol, draft_routes, redirect_in_draft, save
+from delphi.web.coordinator.builder.pages import (
+    draft_page,
+    draft_protocol,
+    draft_routes,
+    redirect_in_draft,
+    save,
+)
 from delphi.web.downloads import attachment
 from delphi.web.ethics.pack import EthicsPack, ethics_file
 from delphi.web.pages import current_site, form_text
@@ -27,8 +33,8 @@ _RETENTION = Setting(
     "retention",
     "Where the data are kept, and for how long",
     "text",
-    "Such as “On the university’s server in Leeds. Names are purged within six months of the last round, and the "
-    "rest is deleted after ten years.” The pack quotes it. The server does not delete anything by itself.",
+    "Such as “On the university’s server in Leeds. Names are purged within six months of the last round, "
+    "and the rest is deleted after ten years.” The pack quotes it. The server deletes nothing by itself.",
 )
 # Each pack holds a server thread and a process while it is made.
 _making = Semaphore(1)
@@ -60,7 +66,9 @@ def download(draft: Draft) -> Response:
         files = editing.files_in_draft(db, draft)
     groups = Counter(person.group for person in editing.panel_in_draft(draft))
     chosen = request.form.get("language", "")
-    pack = EthicsPack(protocol, files, groups, chosen if chosen in protocol.translations else protocol.language, site.now())
+    pack = EthicsPack(
+        protocol, files, groups, chosen if chosen in protocol.translations else protocol.language, site.now()
+    )
     if not _making.acquire(blocking=False):
         raise Refused("Another ethics pack is being made. Try again in a moment.")
     try:

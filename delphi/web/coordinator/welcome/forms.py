@@ -1,4 +1,4 @@
-"""The forms for a study's appearance, consent and sign-up questions. Drafts and launched studies share them."""
+"""The forms for a study's appearance, consent and sign-up questions, before and after launch."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,9 @@ from delphi.web.pages import form_text
 
 def _uploads(field: str) -> list[Data]:
     """Read the files that were chosen in a field. A name has no spaces, so that Markdown can refer to it."""
-    names = ((file, PureWindowsPath(file.filename or "").name) for file in request.files.getlist(field) if file)
+    names = (
+        (file, PureWindowsPath(file.filename or "").name) for file in request.files.getlist(field) if file
+    )
     return [{"file": re.sub(r"[^\w.-]+", "-", name)[-100:], "content": file.read()} for file, name in names]
 
 
@@ -43,14 +45,21 @@ class Form:
         self.languages = {code: language(code).name for code in protocol.translations}
 
     def translated(self, setting: Setting, path: str) -> list[Setting]:
-        """Return a field, followed by one for each translation. `path` is the text's place in a translation."""
+        """Return a field, followed by one for each translation. `path` is its place in a translation."""
         return [
             setting,
             *(
-                replace(setting, path=f"translations.{code}.{path}", label=f"{setting.label} in {name}", hint="")
+                replace(
+                    setting, path=f"translations.{code}.{path}", label=f"{setting.label} in {name}", hint=""
+                )
                 for code, name in self.languages.items()
             ),
         ]
+
+    @staticmethod
+    def had_file(field: str) -> bool:
+        """Say whether a file was sent in this field. A browser forgets it when the form is shown again."""
+        return any(request.files.getlist(field))
 
     def sent(self) -> Protocol:
         """Return the protocol with the changes that were posted."""
@@ -58,7 +67,7 @@ class Form:
 
 
 class AppearanceForm(Form):
-    template, title = "appearance", "Appearance"
+    template, title = "appearance", "Logo and pictures"
 
     @property
     def fields(self) -> list[Setting]:
@@ -74,11 +83,15 @@ class AppearanceForm(Form):
         ]
 
     def sent(self) -> Protocol:
-        with naming_labels([replace(each, path=each.path.removeprefix("appearance.")) for each in self.fields]):
+        with naming_labels(
+            [replace(each, path=each.path.removeprefix("appearance.")) for each in self.fields]
+        ):
             data = apply(self.fields, self.data)
             own = data["appearance"]
             logo = _uploads("logo") or _kept([own["logo"]] if own["logo"] else [], "remove.logo")
-            pictures = {each["file"]: each for each in (*_kept(own["pictures"], "remove"), *_uploads("pictures"))}
+            pictures = {
+                each["file"]: each for each in (*_kept(own["pictures"], "remove"), *_uploads("pictures"))
+            }
             files = {"logo": logo[0] if logo else None, "pictures": list(pictures.values())}
             appearance = checked(Appearance, own | files)
         return edits.edited(self.protocol, appearance=appearance, translations=data["translations"])
@@ -91,7 +104,9 @@ class IntroductionForm(Form):
     def fields(self) -> list[Setting]:
         return [
             *self.translated(Setting("introduction", "Introduction", "text"), "introduction"),
-            *self.translated(Setting("contact", "Whom experts can ask", hint="Replies go to its address."), "contact"),
+            *self.translated(
+                Setting("contact", "Whom experts can ask", hint="Replies go to its address."), "contact"
+            ),
         ]
 
     def sent(self) -> Protocol:
@@ -133,7 +148,8 @@ class _ListForm(Form):
             elif "id" not in row and row.get("options"):
                 raise Refused(f"A new {self.noun} has answers, but no wording.")
         data["translations"] = {
-            code: texts | {self.section: {ids[k]: own for k, own in texts[self.section].items() if k in ids and own}}
+            code: texts
+            | {self.section: {ids[k]: own for k, own in texts[self.section].items() if k in ids and own}}
             for code, texts in data["translations"].items()
         }
         return data, [data["rows"][key] | {"id": id} for key, id in ids.items()]
@@ -146,7 +162,9 @@ class ConsentForm(_ListForm):
     )
 
     def __init__(self, protocol: Protocol) -> None:
-        entries = [each.model_dump() | {"optional": not each.required} for each in protocol.consent.statements]
+        entries = [
+            each.model_dump() | {"optional": not each.required} for each in protocol.consent.statements
+        ]
         super().__init__(protocol, entries, blanks=max(2, 5 - len(entries)))
 
     def row(self, key: str, label: str) -> list[Setting]:
@@ -155,7 +173,9 @@ class ConsentForm(_ListForm):
 
     def sent(self) -> Protocol:
         data, rows = self.sent_rows([self.label])
-        statements = [{"id": row["id"], "text": row["text"], "required": not row.get("optional")} for row in rows]
+        statements = [
+            {"id": row["id"], "text": row["text"], "required": not row.get("optional")} for row in rows
+        ]
         readers = form_text("sheet.language") if form_text("sheet.language") in self.languages else ""
         new = [each | {"language": readers} for each in _uploads("sheets")]
         sheets = [*_kept(data["consent"]["sheets"], "remove"), *new]
@@ -174,7 +194,9 @@ class ScreeningForm(_ListForm):
         super().__init__(protocol, [each.model_dump() for each in protocol.screening.questions], blanks=2)
 
     def row(self, key: str, label: str) -> list[Setting]:
-        answers = Setting("options", f"Answers to {label.lower()}", "lines", "One a line. Empty for a typed answer.")
+        answers = Setting(
+            "options", f"Answers to {label.lower()}", "lines", "One a line. Empty for a typed answer."
+        )
         hint = "Copy them from above, one a line. Empty if any answer will do."
         return [
             *self.row_field(key, Setting("text", label)),

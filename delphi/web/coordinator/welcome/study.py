@@ -52,8 +52,12 @@ def sheet(slug: str, digest: str) -> Response:
     """Download the information sheet of any version of the consent form."""
     with current_site().db.read() as db:
         study = my_study(db, slug)
-        sheets = {each.digest: each for version in consent_versions(db, study) for each in version.consent.sheets}
-        return file_reply(sheets.get(digest) or abort(404), db.get_one(AttachedFile, (study.id, digest)).content)
+        sheets = {
+            each.digest: each for version in consent_versions(db, study) for each in version.consent.sheets
+        }
+        return file_reply(
+            sheets.get(digest) or abort(404), db.get_one(AttachedFile, (study.id, digest)).content
+        )
 
 
 @routes.get(_PART)
@@ -89,21 +93,32 @@ def people(slug: str) -> Response:
         study = my_study(db, slug, "editor")
         found = named_consents(db, study)
         forms = {each.consent.version: each.consent for each in consent_versions(db, study)}
-        return study_page(db, study, "welcome/people", people=found, forms=forms, paging=Paging(len(found), 100))
+        return study_page(
+            db, study, "welcome/people", people=found, forms=forms, paging=Paging(len(found), 100)
+        )
 
 
-def _rows(protocol: Protocol, people: list[NamedConsent], versions: list[ConsentVersion]) -> Iterator[list[str]]:
+def _rows(
+    protocol: Protocol, people: list[NamedConsent], versions: list[ConsentVersion]
+) -> Iterator[list[str]]:
     by_version = {each.consent.version: each.consent for each in versions}
     for person in people:
         if not person.records:
             yield [person.name, person.email, *[""] * 6, "yes" if person.has_consented else "not recorded"]
         for record in person.records:
-            form, at = by_version[record.version], record.at.astimezone(protocol.zone).isoformat(timespec="minutes")
+            form, at = (
+                by_version[record.version],
+                record.at.astimezone(protocol.zone).isoformat(timespec="minutes"),
+            )
             given = [person.name, person.email, at, str(form.version), form.label, record.language]
             if not form.required:
                 yield [*given, "I have read this and agree to take part.", "yes", "yes"]
             for each in form.statements:
-                yield [*given, each.text, *("yes" if fact else "no" for fact in (each.required, each.id in record.agreed))]
+                yield [
+                    *given,
+                    each.text,
+                    *("yes" if fact else "no" for fact in (each.required, each.id in record.agreed)),
+                ]
 
 
 @routes.get("/people.csv")

@@ -15,18 +15,18 @@ from typing import Any
 from markupsafe import escape
 from sqlmodel import Session
 
-from delphi.protocol.appearance import Appearance
-from delphi.workflow.studies.appearance import appearance_of
 from delphi.i18n import DEFAULT, _, use_language
 from delphi.mail.compose import LOGO_ID, Address, Letter, find_address
+from delphi.protocol.appearance import Appearance
 from delphi.protocol.study import Protocol
 from delphi.reports.templating import macros, render
 from delphi.store.models.studies import Mail, Study
 from delphi.workflow.core.site import Site
+from delphi.workflow.studies.appearance import appearance_of
 
 # These placeholders are random, so that no study's own wording can contain them.
 ANY_NAME, ANY_LINK = token_hex(16), token_hex(16)
-_TO_EXPERTS = ("rounds", "messages", "panel")
+TO_EXPERTS = ("rounds", "messages", "panel")
 _SHARED = ("rounds.summary", "rounds.thanks", "panel.confirm")
 """The kinds of mail to experts whose link opens no one's answers."""
 
@@ -49,7 +49,7 @@ def render_letter(
     `instead` gives text to use in place of some of them.
     """
     template, given = macros(f"mail/{kind.replace('.', '/')}.txt"), SimpleNamespace(**facts)
-    to_expert = kind.partition(".")[0] in _TO_EXPERTS
+    to_expert = kind.partition(".")[0] in TO_EXPERTS
     with use_language(language):
         parts = {
             part: instead.get(part) or str(getattr(template, part)(study, given)).strip()

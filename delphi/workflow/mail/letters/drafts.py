@@ -17,9 +17,7 @@ def sample(posted: OutgoingMail) -> Letter | None:
     coordinator = posted.db.get_one(Coordinator, mail.coordinator_id)
     to, link = Address(coordinator.name, coordinator.email), f"{site.base_url}/drafts/{draft.id}/try"
     protocol = protocol_in_draft(site, draft)
-    letter = preview(
-        protocol, mail.details["name"], to, link, language=mail.details["language"]
-    )
+    letter = preview(protocol, mail.details["name"], to, link, language=mail.details["language"])
     if logo := protocol.appearance.logo:
         letter = replace(letter, logo=file_in_draft(posted.db, draft, logo.digest))
     return replace(letter, subject=f"[Test] {letter.subject}", identity=site.links.seal("message", mail.key))

@@ -34,3 +34,8 @@ def clarified(posted: OutgoingMail) -> Letter | None:
 
 def discussion(posted: OutgoingMail) -> Letter | None:
     return _letter(posted, lambda study, protocol: interlude(posted.db, study.id, protocol))
+
+
+def consent(posted: OutgoingMail) -> Letter | None:
+    """Announce an amended consent form. It goes to all alike, so the team cannot tell who had consented."""
+    return _letter(posted, lambda _study, protocol: protocol.consent.version)
