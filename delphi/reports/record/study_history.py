@@ -102,11 +102,8 @@ def is_planned(step: AuditStep) -> bool:
 def amended_parts(details: Mapping[str, Any]) -> str:
     """Say what an amendment changed, and whether consent was asked again."""
     version = f" (now version {details['version']})" if "version" in details else ""
-    return (
-        listed(details["parts"])
-        + version
-        + ", and asked everyone to consent again" * details.get("asked_again", 0)
-    )
+    again = ", and asked everyone to consent again" if details.get("asked_again") else ""
+    return listed(details["parts"]) + version + again
 
 
 def is_reminder(step: AuditStep) -> bool:

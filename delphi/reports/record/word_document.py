@@ -86,7 +86,7 @@ def _add_figure(document: "Document", figure: Figure) -> None:
 
 
 def _add_image(holder: "WordParagraph", image: Image) -> None:
-    from docx.shared import Mm
+    from docx.shared import Emu, Mm
 
     shape = holder.add_run().add_picture(BytesIO(image.content))
     shrink = min(
@@ -94,7 +94,7 @@ def _add_image(holder: "WordParagraph", image: Image) -> None:
         Mm(_LOGO_HEIGHT if image.is_logo else _FIGURE_WIDTH) / shape.height,
         1,
     )
-    shape.width, shape.height = int(shape.width * shrink), int(shape.height * shrink)
+    shape.width, shape.height = Emu(int(shape.width * shrink)), Emu(int(shape.height * shrink))
     shape._inline.docPr.set("descr", xml_safe(image.description))
 
 

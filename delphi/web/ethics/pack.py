@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
-from typing import get_args
+from typing import Any, get_args
 
 from delphi.formatting import count, format_time, listed
 from delphi.i18n import language as language_named
@@ -159,7 +159,13 @@ class EthicsPack:
         """Render every other kind of mail to experts that has a template, with made-up facts."""
         study, closes = translated(self.protocol, self.language), self.protocol.windows[0].closes
         news = {study.items[0].id: ["[The coordinator’s answer]"]}
-        facts = {"number": 1, "closes": closes, "backup": closes, "started": False, "ended": None}
+        facts: dict[str, Any] = {
+            "number": 1,
+            "closes": closes,
+            "backup": closes,
+            "started": False,
+            "ended": None,
+        }
         facts |= {"group": "[group]", "mistyped": False, "commitment": "…"}
         facts["news"] = SimpleNamespace(until=closes, items=news.items)
         for name in environment().list_templates(filter_func=lambda name: name.startswith("mail/")):

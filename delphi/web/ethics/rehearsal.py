@@ -98,7 +98,7 @@ class Rehearsal:
         return seat
 
     def _route(self, path: str) -> str:
-        return self.app.url_map.bind("").match(path.removeprefix(BASE_URL))[0]
+        return str(self.app.url_map.bind("").match(path.removeprefix(BASE_URL))[0])
 
     def _show(
         self, when: str, path: str, form: Mapping[str, str] | None = None, *, is_sample: bool = False

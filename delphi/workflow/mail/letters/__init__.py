@@ -59,8 +59,10 @@ def render_letter(
             care = _("The link is yours alone. Do not forward this mail, and delete the link from any reply.")
             parts["after"] = f"{parts['after']}\n\n{care}".lstrip()
         context = {"name": to.name, "study": study, "link": link, "unsubscribe": unsubscribe, **parts}
-        context["appearance"] = appearance = study.appearance if study and to_expert else Appearance()
-        text, html = render("mail/letter.txt", **context), render("mail/letter.html", **context)
+        appearance = study.appearance if study and to_expert else Appearance()
+        text, html = (
+            render(f"mail/letter.{end}", appearance=appearance, **context) for end in ("txt", "html")
+        )
     html = appearance.with_pictures(html, lambda _logo: f"cid:{LOGO_ID}")
     reply_to, sender = (find_address(study.contact), study.title) if study and to_expert else (None, "")
     return Letter(to, parts["subject"], text, html, identity, unsubscribe, reply_to, sender)
