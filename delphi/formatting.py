@@ -1,7 +1,7 @@
 """Numbers, counts and times as people read them, in the current language."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import cache
 from math import floor, isfinite, log10
@@ -105,6 +105,14 @@ def listed(words: Sequence[str], joint: str = "and") -> str:
 
         return format_list(words, "or" if joint == "or" else "standard", formats)
     return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def format_day(day: date) -> str:
+    if (formats := current().formats) is None:
+        return f"{day.day} {day:%B %Y}"
+    from babel.dates import format_date
+
+    return format_date(day, "long", formats)
 
 
 def format_time(time: datetime | str, zone: str) -> str:

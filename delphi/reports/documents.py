@@ -6,6 +6,8 @@ from pathlib import Path
 from markupsafe import Markup
 
 from delphi.errors import Refused, writing
+from delphi.reports.panel.cover import Cover
+from delphi.reports.panel.documents import panel_document
 from delphi.reports.pdf import to_pdf
 from delphi.reports.report import Report
 from delphi.reports.summary_pages import Page, SummaryPages
@@ -37,8 +39,13 @@ def page_content(report: Report, page: Page | None = None) -> Markup:
     )
 
 
-def document_html(report: Report, medium: str) -> str:
-    """Render a report as one self-contained file, laid out for `medium`: ".html" or ".pdf"."""
+def document_html(report: Report, medium: str, cover: Cover | None = None) -> str:
+    """Render a report as one self-contained file, laid out for `medium`: ".html" or ".pdf".
+
+    The panel has a document of its own, which opens with `cover`.
+    """
+    if report.audience == "panel":
+        return panel_document(report, medium, cover)
     styles = Markup(bundle("styles", *_STYLES))
     most = _quote_limit(report, medium)
     html = render("report/document.html", report=report, most=most, medium=medium, styles=styles)

@@ -19,6 +19,9 @@ _KINDS = {
     # These are separate files, so that the questionnaire does not load them.
     "meeting.css": ("meeting/styles", "text/css"),
     "meeting.js": ("meeting/scripts", "text/javascript"),
+    "summary.css": ("panel/styles", "text/css"),
+    "coding.css": ("coordinator/themes/styles", "text/css"),
+    "coding.js": ("coordinator/themes/scripts", "text/javascript"),
     "importing.css": ("coordinator/importing/styles", "text/css"),
     "importing.js": ("coordinator/importing/scripts", "text/javascript"),
 }

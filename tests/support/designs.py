@@ -16,6 +16,7 @@ from delphi.workflow.answers.summaries import frozen_analysis, summary_links
 from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.studies.seats import give_consent
 from delphi.workflow.studies.studies import create_study, find_study
+from tests.support.data.panel_summary import METHOD_NAMES
 from tests.support.installation import address
 from tests.support.record import made_file, visible_text
 
@@ -119,11 +120,13 @@ class Design:
             id: result.conclusion.label for id, result in self.results(round).items() if result.conclusion
         }
 
-    def summary(self, round, page=""):
-        """Return the words of the summary that the panel is sent."""
+    def summary(self, round):
+        """Return the words of the team's summary, after checking that the panel's own names no method."""
         with self.site.db.read() as db:
             link = summary_links(self.site, db, self.study.id)[round]
-        shown = self.installation.visitor().open(link + page)
+        shown = self.installation.visitor().open(link)
+        assert shown.status == 200 and not METHOD_NAMES.search(visible_text(shown.html))
+        shown = self.installation.coordinator().open(f"/studies/{self.study.slug}/rounds/{round}/")
         assert shown.status == 200
         return visible_text(shown.html)
 

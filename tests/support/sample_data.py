@@ -290,6 +290,7 @@ class SampleData:
             "<kind>": "css",
             "files/<name>": "bundle.zip",
             "rounds/<number>": 1,
+            "summary/<round>": 1,
             "items/<number>": 1,
             "items/<item>": self.quantity,
             "items/<id>": "rating",

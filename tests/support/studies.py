@@ -17,6 +17,15 @@ def summary_link(installation, round):
         return summary_links(installation.site, db, installation.study.id)[round]
 
 
+def team_report(installation, round):
+    """Return the words of the coordinator's whole report on a round."""
+    return (
+        installation.coordinator()
+        .open(f"/studies/{installation.study.slug}/rounds/{round}/coordinator.html")
+        .text
+    )
+
+
 def merge_links(installation):
     coordinator = installation.coordinator()
     coordinator.open("/studies/knee/")

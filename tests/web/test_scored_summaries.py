@@ -11,7 +11,6 @@ from delphi import analyze
 from delphi.workflow.record.verification import verify
 from tests.support.data.priorities import priority_study, simulated_answers
 from tests.support.record import made_file, visible_text
-from tests.support.studies import summary_link
 
 
 def first_round(installation, items=4, experts=6, **settings):
@@ -24,7 +23,7 @@ def first_round(installation, items=4, experts=6, **settings):
 
 
 def test_the_summary_ranks_the_items_and_gives_each_one_heading(installation):
-    page = first_round(installation).visitor().open(summary_link(installation, 1))
+    page = first_round(installation).coordinator().open("/studies/knee/rounds/1/")
     given = [simulated_answers(person, 4) for person in range(6)]
     use, cost, can = (
         mean(int(own[f"q0.{name}"]) for own in given) for name in ("use.rating", "cost.rating", "can.choice")
@@ -47,7 +46,7 @@ def test_the_summary_ranks_the_items_and_gives_each_one_heading(installation):
 
 def test_never_is_its_own_share_beside_the_median_of_the_years(installation):
     table = first_round(installation).export()
-    text = installation.visitor().open(summary_link(installation, 1)).text
+    text = installation.coordinator().open("/studies/knee/rounds/1/").text
     assert "3 of 6 (50%) answered “Never”" in text
     assert "The median of 3 answers is 2034" in text
     found = analyze(table).item("q1", criterion="when")
@@ -57,7 +56,7 @@ def test_never_is_its_own_share_beside_the_median_of_the_years(installation):
 
 
 def test_a_long_summary_is_divided_and_every_item_can_be_reached(installation):
-    visitor, link = first_round(installation, items=30, experts=3).visitor(), summary_link(installation, 1)
+    visitor, link = first_round(installation, items=30, experts=3).coordinator(), "/studies/knee/rounds/1/"
     first = visitor.open(link)
     assert 'href="items/117"' in first.html
     assert "#item-" not in first.html and "item-result" not in first.html
@@ -72,13 +71,15 @@ def test_a_long_summary_is_divided_and_every_item_can_be_reached(installation):
     assert "Items by criteria" in visitor.open(f"{link}?view=nothing&page=x").text
 
 
-@pytest.mark.parametrize("audience", ["", "for-panel/"])
-def test_a_choice_with_too_few_answers_is_listed_only_as_that(installation, audience):
+@pytest.mark.parametrize(
+    ("audience", "words"), [("", "Too few answers to judge: item 1"), ("for-panel/", "1 Too few answers")]
+)
+def test_a_choice_with_too_few_answers_is_listed_only_as_that(installation, audience, words):
     installation.create(items=[{"id": id, "kind": "yes-no", "text": "Is it?"} for id in "qr"]).open(1)
     for person in range(3):
         installation.answer(person, {"r.choice": "1"} | ({} if person else {"q.choice": "1"}))
     text = installation.close(1).coordinator().open(f"/studies/knee/rounds/1/{audience}").text
-    assert "Too few answers to judge: item 1" in text
+    assert words in text
     assert "without consensus:" not in text.lower() and "No consensus" not in text
 
 

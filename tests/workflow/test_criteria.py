@@ -22,7 +22,7 @@ from tests.support.data.criteria import CRITERIA, STUDY, rated
 from tests.support.installation import NAMES, ROUNDS, quantiles
 from tests.support.meeting import MeetingDriver, vote
 from tests.support.record import dossier_text, forged, is_sound, made_file, pack_text
-from tests.support.studies import seat_of, summary_link
+from tests.support.studies import seat_of, summary_link, team_report
 from tests.support.team import program, token_for
 
 pytestmark = pytest.mark.databases
@@ -64,7 +64,8 @@ def test_every_kind_can_be_a_criterion_and_gives_what_it_gives_as_an_item(instal
         for key in ("kind", "n", "median", "consensus", "options", "change"):
             assert cell.get(key) == item.get(key)
     assert delphi.analyze(installation.export()).item("a.b", criterion="rating").median == 7
-    assert "1a. Pain — Asked as rating?" in panel_text(installation, 2)
+    assert "1a. Pain — Asked as rating?" in team_report(installation, 2)
+    assert "Pain Asked as rating?" in panel_text(installation, 2)
     assert "1a. Pain" in dossier_text(installation) and "Pain" in pack_text(installation)
     assert is_sound(installation)
 
@@ -120,7 +121,7 @@ def test_a_new_meaning_asks_all_an_items_cells_again(installation):
         ("pain", "feasibility", "1"),
         ("pain", "importance", "1"),
     ]
-    assert "1. Pain at night" in panel_text(installation) and is_sound(installation)
+    assert "Pain at night" in panel_text(installation) and is_sound(installation)
 
 
 def test_a_new_meaning_brings_a_decided_item_back_on_all_its_criteria(installation):

@@ -13,7 +13,7 @@ from tests.support.data.criteria import FEASIBILITY, IMPORTANCE, rated
 from tests.support.installation import ITEMS, ROUNDS
 from tests.support.meeting import MeetingDriver, vote
 from tests.support.record import dossier_text, is_sound, made_file, pack_text
-from tests.support.studies import summary_link
+from tests.support.studies import summary_link, team_report
 from tests.support.team import program, token_for
 
 pytestmark = pytest.mark.databases
@@ -50,7 +50,7 @@ def test_each_round_keeps_its_own_rule_although_a_meeting_renumbers_them(install
     room.do("end")
     installation.open(3).rate(8, 8, 8, 5, 5).close(3)
     assert "1 Kept" in panel_text(installation, 1)
-    last = panel_text(installation, 3)
+    last = team_report(installation, 3)
     assert "1 Final" in last
     for number, words in enumerate(
         ["“Kept” when at least 50%", "“Core” when at least 70%", "“Final” when over 50%"], 1
@@ -77,7 +77,8 @@ def test_an_item_is_decided_across_its_criteria_and_every_file_says_the_protocol
         installation.answer(person, rated("pain", 8, 5) | rated("sleep", 8, 2) | rated("cost", 2, 3))
     installation.close(1)
     assert installation.round(2).items == ["sleep.importance", "sleep.feasibility"]
-    summary = panel_text(installation, 1)
+    assert "Pain Recommended" in panel_text(installation, 1)
+    summary = team_report(installation, 1)
     assert "Recommended 1. Pain Rejected 3. Cost No consensus: item 2." in summary
     assert "Across criteria. An item is “Recommended” when it is in on each criterion." in summary
     pack = pack_text(installation)
@@ -175,7 +176,7 @@ def test_the_panel_gets_no_outcome_across_criteria_from_a_small_groups_answers(i
     for person in range(size + 5):
         installation.answer(person, rated("pain", 8, 5) | (rated("cost", 2, 2) if person < size else {}))
     panel = installation.visitor().open(summary_link(installation.close(1), 1)).text
-    assert ("2. Cost Rejected" in panel) is is_shown
+    assert ("Cost Rejected" in panel) is is_shown
     assert ("Rejected" in pack_text(installation).partition("Results")[2]) is is_shown
     (coordinator := installation.coordinator()).open("/studies/knee/")
     assert "2. Cost Rejected" in coordinator.follow("Summary of round 1").text

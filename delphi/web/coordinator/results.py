@@ -22,9 +22,9 @@ from delphi.web.coordinator.access import (
 from delphi.web.downloads import judgments_download, report_download
 from delphi.web.pages import current_site, form_text
 from delphi.web.paging import Paging
-from delphi.web.summary import asked_content, item_context
+from delphi.web.summary import entry_of
 from delphi.workflow.answers.judgments import export_table
-from delphi.workflow.answers.summaries import answer_flag, report_on, summary_links
+from delphi.workflow.answers.summaries import answer_flag, content_of, pages_of, report_on
 from delphi.workflow.studies.redactions import redact, redactions_of
 from delphi.workflow.studies.studies import protocol_of
 
@@ -47,32 +47,28 @@ def round_report(
         if round.state != RoundState.CLOSED:
             abort(404)
         report = report_on(site, db, study, number, audience or team_audience())
-        link = summary_links(site, db, study.id).get(number, "for-panel/")
         return report, {
             "study": study,
             "protocol": protocol_of(site, db, study),
             "round": round,
-            "panel_link": link,
         }
 
 
 @routes.get("/rounds/<int:number>/")
-def summary(slug: str, number: int, audience: Audience | None = None) -> Response:
-    report, context = round_report(slug, number, audience)
-    return coordinator_page("results/summary", report=report, content=asked_content(report), **context)
+def summary(slug: str, number: int) -> Response:
+    report, context = round_report(slug, number, None)
+    view, page = request.args.get("view", ""), request.args.get("page", 1, type=int)
+    content = content_of(current_site(), report, view, page)
+    return coordinator_page("results/summary", report=report, content=content, **context)
 
 
 @routes.get("/rounds/<int:number>/items/<int:item>")
-def one_item(slug: str, number: int, item: int, audience: Audience | None = None) -> Response:
-    report, context = round_report(slug, number, audience)
-    return coordinator_page("results/item", report=report, **item_context(report, item), **context)
-
-
-@routes.get("/rounds/<int:number>/for-panel/")
-@routes.get("/rounds/<int:number>/for-panel/items/<int:item>")
-def for_panel(slug: str, number: int, item: int | None = None) -> Response:
-    """Preview the panel's version of a summary before it is released."""
-    return summary(slug, number, "panel") if item is None else one_item(slug, number, item, "panel")
+def one_item(slug: str, number: int, item: int) -> Response:
+    """Show an item's own page. Any of its cells' numbers leads to it."""
+    report, context = round_report(slug, number, None)
+    section = report.sections[entry_of(report, item).question.item_id]
+    back = pages_of(current_site(), report).address_of(section.entries[0])
+    return coordinator_page("results/item", report=report, section=section, back=back, **context)
 
 
 def _shared_words(report: Report, round: Round, item: str) -> list[tuple[str, ReportItem, Reason]]:
@@ -151,9 +147,9 @@ def flags(slug: str, number: int) -> Response:
     )
 
 
-@routes.get("/rounds/<int:number>/<any(panel, coordinator):audience>.<extension>")
-def document(slug: str, number: int, audience: Audience, extension: str) -> Response:
-    return report_download(round_report(slug, number, audience)[0], slug, extension)
+@routes.get("/rounds/<int:number>/coordinator.<extension>")
+def document(slug: str, number: int, extension: str) -> Response:
+    return report_download(round_report(slug, number)[0], slug, extension)
 
 
 @routes.get("/judgments.csv")

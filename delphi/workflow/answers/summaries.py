@@ -173,13 +173,6 @@ def content_of(site: Site, report: Report, view: str = "", number: int = 1) -> M
     return page_content(report, page)
 
 
-def prepare_summary(site: Site, round: Round) -> None:
-    """Render a released summary ahead of time, since the whole panel is about to be mailed its link."""
-    with site.db.read() as db:
-        if db.get_one(Round, round.id).released:
-            content_of(site, report_on(site, db, db.get_one(Study, round.study_id), round.number, "panel"))
-
-
 def last_closed(db: Session, study: Study) -> int:
     rounds = closed_rounds(db, study.id)
     if not rounds:

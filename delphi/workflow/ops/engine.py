@@ -7,7 +7,7 @@ from sqlmodel import col, select
 
 from delphi.store.models.studies import Round, RoundState, Study
 from delphi.workflow.answers import realtime
-from delphi.workflow.answers.summaries import prepare_summary
+from delphi.workflow.answers.panel_summaries import prepare_summary
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds import lifecycle
 from delphi.workflow.rounds.closing import close_round

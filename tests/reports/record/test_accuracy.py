@@ -69,10 +69,11 @@ def test_every_kind_of_item_is_compared_across_rounds_when_one_person_left(insta
             installation.answer(person, sample_items.typed(*sample_items.EXAMPLES))
         installation.close(round)
     team, text = installation.coordinator(), pack_text(installation)
-    summary = re.findall("<article.*?</article>", team.open(f"{STUDY}/rounds/2/for-panel/").html, re.DOTALL)
+    summary = team.open(f"{STUDY}/rounds/2/for-panel/").html
+    rows = dict(re.findall(r'<details class="item-row" id="item-(\d+)"(.*?)</details>', summary, re.DOTALL))
     for number, kind in enumerate(sample_items.EXAMPLES, 1):
         for page in (
-            visible_text(summary[number - 1]),
+            visible_text(rows[str(number)]),
             visible_text(team.open(f"{STUDY}/rounds/2/for-panel/items/{number}").html),
         ):
             assert re.search(r"Round 1\b|Round \D+ 1 ", page), kind

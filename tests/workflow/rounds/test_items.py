@@ -48,7 +48,7 @@ def test_a_new_meaning_in_an_open_round_asks_again_and_keeps_the_old_answers_apa
     superseded = table[table.status == "not comparable"]
     assert sorted(superseded.rating) == ["1", "2"] and not superseded.expert.str.startswith("P-").any()
     assert (delphi.analyze(table).item("pain").n, delphi.analyze(table).item("pain").median) == (3, 8)
-    assert "Median 8" in panel_text(installation, 1) and verify(installation.site)
+    assert "rated 7 to 9" in panel_text(installation, 1) and verify(installation.site)
 
 
 def test_a_new_meaning_between_rounds_ends_the_comparison(installation):
@@ -56,7 +56,7 @@ def test_a_new_meaning_between_rounds_ends_the_comparison(installation):
     reword(installation, "new")
     installation.open(2).rate(7, 8, 9).close(2)
     assert "pain at rest" in panel_text(installation, 1) and TEXT not in panel_text(installation, 1)
-    assert "not comparable" in panel_text(
+    assert "earlier answers are not shown" in panel_text(
         installation, 2
     ) and "also answered the round before" not in panel_text(installation, 2)
     assert delphi.analyze(installation.export()).item("pain").change is None
@@ -74,7 +74,7 @@ def test_items_are_added_and_dropped_between_rounds(installation):
     for person in range(3):
         installation.answer(person, {"added-1.rating": "8"})
     text = panel_text(installation.close(2), 2)
-    assert "Sleep" in text and "Dropped after round 1" in text and verify(installation.site)
+    assert "Sleep" in text and "dropped after round 1" in text and verify(installation.site)
 
 
 @pytest.mark.parametrize(("item", "field"), [(1, "pain.reason"), (3, "other.answer")])
@@ -120,7 +120,7 @@ def test_a_round_too_thin_for_the_rule_is_not_called_disagreement(installation):
         *[8] * 6
     ).close(1)
     text = panel_text(installation.open(2).rate(8, 8, None, 8).close(2), 2)
-    assert "Too few answers to judge: item 1. Consensus in when there last were enough: item 1" in text
+    assert "Too few answers When there last were enough answers, the outcome was “Consensus in”" in text
     assert "No consensus" not in text and "Depends on the method" not in text
 
 

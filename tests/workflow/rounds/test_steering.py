@@ -113,7 +113,7 @@ def test_the_panel_is_thanked_once_in_the_coordinators_words(installation, mail_
     (mail,) = mail_server.to(address(0), "Merci from Knee")
     assert (
         "without you" in text_of(mail)
-        and "Round 2 summary" in installation.visitor().open(link_in(mail)).text
+        and "Summary of round 2" in installation.visitor().open(link_in(mail)).text
     )
     assert verify(installation.site)
 

@@ -1,0 +1,183 @@
+"""Flags in plain words for the panel: what was found, with no method's name and no advice."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from delphi.analysis.base.results import Flag, ItemResult
+from delphi.analysis.families.choices import ChoiceResult
+from delphi.analysis.families.quantities.estimates import EstimateResult
+from delphi.analysis.families.quantities.summary import QuantityResult
+from delphi.analysis.families.ratings import RatingResult
+from delphi.analysis.flags.overconfident import rounded_mass
+from delphi.formatting import listed, number, percent
+from delphi.i18n import N_, _, ngettext
+from delphi.questions.base import Question
+from delphi.questions.choice import Choice
+from delphi.questions.quantity import Quantity
+from delphi.questions.rating import Rating
+from delphi.questions.scales import format_points
+from delphi.questions.single_value import Estimate
+from delphi.reports.charts.ratings import band_counts
+
+DISAGREEMENTS = ("two-camps", "group-dissent")
+DOUBTS = ("overconfident", "narrowing")
+_SHOWN_AT_ONCE = (*DISAGREEMENTS, *DOUBTS, "attrition", "small-group", "cycle", "factions")
+"""The codes whose clear findings change how a result should be read. The others wait for a tap."""
+
+_FIXED = {
+    "attrition": N_(
+        "People who have stopped answering saw this differently. With them, the result would differ."
+    ),
+    "small-group": N_("A group with fewer than three answers did not count in this outcome."),
+    "narrowing": N_(
+        "The answers drew together after people saw each other’s. That alone does not make them more certain."
+    ),
+    "conformity": N_("Many people moved towards the panel’s earlier answer, and few said why."),
+    "churn": N_("The totals hardly changed, but many people changed sides."),
+    "dominant-voice": N_("People tended to move towards one person’s answer."),
+    "rule-dependent": N_("Another usual way of counting the answers would give a different result."),
+    "fragile": N_("This was close. A few different answers could have changed the result."),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    text: str
+    is_prominent: bool
+    answer: str = ""
+    """What the study team wrote about it."""
+
+
+def _value(question: Quantity, value: float) -> str:
+    return question.shown(value) if isinstance(question, Estimate) else question.with_unit(number(value))
+
+
+def _two_camps(flag: Flag, question: Question | None, result: ItemResult | None) -> str:
+    split, found = flag.evidence.get("split"), ""
+    if isinstance(result, RatingResult) and split is not None:
+        given = {int(point): count for point, count in result.counts.items() if count}
+        sides = [point for point in given if point > split], [point for point in given if point < split]
+        (high, upper), (low, lower) = (
+            (number(sum(given[point] for point in side)), format_points(range(side[0], side[-1] + 1)))
+            for side in sides
+        )
+        found = _(
+            "%(high)s people rated it %(upper)s, and %(low)s rated it %(lower)s, with few between.",
+            high=high,
+            upper=upper,
+            low=low,
+            lower=lower,
+        )
+    elif isinstance(question, Quantity) and split is not None:
+        found = _("Some put it well below %(value)s and others well above.", value=_value(question, split))
+    elif isinstance(question, Choice) and len(flag.options) == 2:
+        one, other = map(question.label, flag.options)
+        found = _("Some favour “%(one)s”, and others “%(other)s”.", one=one, other=other)
+    return f"{headline(flag)}. {found}".strip()
+
+
+def _group_figures(name: str, question: Question | None, result: ItemResult | None) -> str:
+    """State a group's answer beside that of the others, or of the whole panel."""
+    if isinstance(result, RatingResult) and isinstance(question, Rating):
+        scale, group = question.scale, next(each for each in result.groups if each.group == name)
+        own, everyone = (band_counts(each, scale)[scale.favoured] for each in (group, result))
+        return _(
+            "%(n)s of %(total)s rated it %(band)s, against %(rest)s of the other %(others)s people.",
+            n=number(own),
+            total=number(group.n),
+            band=scale.span(scale.favoured),
+            rest=number(everyone - own),
+            others=number(result.n - group.n),
+        )
+    if isinstance(result, ChoiceResult) and isinstance(question, Choice):
+        choices = next(each for each in result.groups if each.group == name)
+        pairs = zip(choices.options, result.options, strict=True)
+        theirs, whole = max(
+            pairs, key=lambda pair: (round(abs(pair[0].share - pair[1].share), 9), pair[0].share)
+        )
+        return _(
+            "%(n)s of %(total)s chose “%(option)s”, against %(rest)s of the other %(others)s people.",
+            n=number(theirs.count),
+            total=number(choices.n),
+            option=question.label(theirs.option),
+            rest=number(whole.count - theirs.count),
+            others=number(result.n - choices.n),
+        )
+    if isinstance(result, EstimateResult) and isinstance(question, Estimate) and result.median is not None:
+        middle = next(each.median for each in result.groups if each.group == name)
+        return _(
+            "Their middle answer was %(theirs)s, and the whole panel’s %(panel)s.",
+            theirs=question.shown(middle),
+            panel=question.shown(result.median),
+        )
+    return ""
+
+
+def _group_dissent(flag: Flag, question: Question | None, result: ItemResult | None) -> str:
+    return f"{headline(flag)}. {_group_figures(flag.groups[0], question, result)}".strip()
+
+
+def _overconfident(flag: Flag, question: Question | None, result: ItemResult | None) -> str:
+    consensus = result.consensus if isinstance(result, QuantityResult) else None
+    if not (consensus and consensus.agreed):
+        return _("People were often surer than their differences allow: their ranges miss each other.")
+    lead = _("The agreed range claims more certainty than people’s own answers do.")
+    if not (
+        masses := [flag.evidence[key] for key in ("pool_mass", "first_pool_mass") if key in flag.evidence]
+    ):
+        return lead
+    chance = percent(rounded_mass(min(masses)))
+    if min(masses) < flag.evidence["pool_mass"]:
+        return (
+            f"{lead} {_('Their first answers gave that range a chance of only %(chance)s.', chance=chance)}"
+        )
+    return f"{lead} {_('Together, those give that range a chance of only %(chance)s.', chance=chance)}"
+
+
+def _cycle(flag: Flag, question: Question | None, result: ItemResult | None) -> str:
+    names = [f"“{question.label(each) if isinstance(question, Choice) else each}”" for each in flag.options]
+    return _(
+        "None of %(options)s is a clear favourite: whichever is chosen, most people prefer another.",
+        options=listed(names),
+    )
+
+
+def _factions(flag: Flag, question: Question | None, result: ItemResult | None) -> str:
+    items, people = int(flag.evidence["items"]), number(flag.evidence["minority"])
+    return ngettext(
+        "The same %(people)s people took a different view from the rest on %(n)s item.",
+        "The same %(people)s people took a different view from the rest on %(n)s items.",
+        items,
+        people=people,
+        n=number(items),
+    )
+
+
+_WORDED: dict[str, Callable[[Flag, Question | None, ItemResult | None], str]] = {
+    "two-camps": _two_camps,
+    "group-dissent": _group_dissent,
+    "overconfident": _overconfident,
+    "cycle": _cycle,
+    "factions": _factions,
+}
+
+
+def headline(flag: Flag) -> str:
+    """Name a disagreement in a few words."""
+    if flag.code == "group-dissent":
+        return _("%(group)s saw it differently", group=listed(flag.groups))
+    return _("Opinion is split")
+
+
+def finding(flag: Flag, question: Question | None, result: ItemResult | None, answer: str) -> Finding | None:
+    """Word a flag of the panel's version. One that has no plain words is shown only if it was answered."""
+    if flag.code in _WORDED:
+        text = _WORDED[flag.code](flag, question, result)
+    else:
+        text = _(_FIXED[flag.code]) if flag.code in _FIXED else f"{flag.title}." if answer else ""
+    is_clear = flag.strength == "clear"
+    if not text:
+        return None
+    text = text if is_clear else f"{text} {_('This may be chance.')}"
+    return Finding(flag.code, text, bool(answer) or (is_clear and flag.code in _SHOWN_AT_ONCE), answer)

@@ -1,0 +1,47 @@
+"""Which of the experts' reasons a page of the panel's summary, or its print, has room for."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from delphi.formatting import number
+from delphi.i18n import _
+from delphi.questions.base import shown_reason
+from delphi.reports.charts.svg import shortened
+from delphi.reports.report import ReportItem, RoundComments
+
+if TYPE_CHECKING:
+    from delphi.reports.panel.summary import PanelSummary
+
+_QUOTES = {"page": 600, ".html": 20_000, ".pdf": 0}
+"""The reasons in one page or file, shared among its questions. An item's own page has them all."""
+_FEWEST = 3
+_MOST_QUESTIONS_WITH_EARLIER_ROUNDS = 10
+_LONGEST_IN_PRINT = 170
+
+
+def comments_on(summary: "PanelSummary", entry: ReportItem) -> list[RoundComments]:
+    """Return the reasons to show, round by round. A page of many questions has only each one's latest."""
+    report = summary.report
+    if summary.only:
+        return report.said(entry, None)
+    is_brief = summary.medium != ".html" and summary.questions > _MOST_QUESTIONS_WITH_EARLIER_ROUNDS
+    parts = summary.questions * (1 if is_brief else len(entry.results))
+    # `said` gives an open question three times as many, since they are its answers.
+    most = max(_FEWEST, _QUOTES[summary.medium] // parts) // (3 if entry.question.is_prose else 1)
+
+    def latest() -> list[RoundComments]:
+        rounds = (report.said(replace(entry, results=[each]), most) for each in reversed(entry.results))
+        return next(filter(None, rounds), [])[:1]
+
+    return summary.keep((entry.question.id, most), latest if is_brief else lambda: report.said(entry, most))
+
+
+def in_print(said: RoundComments) -> list[tuple[str, str]]:
+    """Return a heading and a line for each side of an argument, or one line of its themes."""
+    if said.digest:
+        themes = (
+            f"{each.name or each.quotes[0].text} ({number(each.people)})" for each in said.digest.themes
+        )
+        return [(_("Reasons given"), shortened("; ".join(themes), 2 * _LONGEST_IN_PRINT))]
+    quotes = ((side.heading, " ".join(shown_reason(side.reasons[0].text).split())) for side in said.sides[:3])
+    return [(side or _("Reasons given"), f"“{shortened(text, _LONGEST_IN_PRINT)}”") for side, text in quotes]
