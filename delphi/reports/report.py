@@ -31,6 +31,7 @@ from delphi.protocol.rules.rulebook import Rulebook
 from delphi.questions.base import BaseItem, Question
 from delphi.reports.charts.svg import shortened
 from delphi.reports.headline_text import POOL_NAMES
+from delphi.reports.wording_changes import WordingChange
 
 _MOST_PRINTED_METHOD_ROWS = 15
 _LONGEST_TITLE = 128
@@ -261,6 +262,8 @@ class Report:
     """What meetings made of quantities, by item and round."""
     decisions: Mapping[str, Decision] = field(default_factory=dict)
     """The committee's decisions that stood after the last round, by item. None changes a verdict."""
+    changes: Mapping[str, WordingChange] = field(default_factory=dict)
+    """What changed in the last round's items since the panel had seen them, and why, by item."""
     codes: Mapping[tuple[str, int], SharedCodes] = field(default_factory=dict)
     """The coding that the team has released, by question and round. It is the same for both audiences."""
 

@@ -24,6 +24,7 @@ from delphi.reports import charts, feedback_text, headline_text, opening, outcom
 from delphi.reports.item_layout import ItemLayout
 from delphi.reports.report import by_latest_support, short_title
 from delphi.reports.summary_pages import SummaryPages
+from delphi.reports.tracked_changes import tracked
 from delphi.reports.wording import is_significant, kept_in_words, replication_in_brief, replication_in_words
 from delphi.resources import TEMPLATES
 from delphi.version import __version__
@@ -82,7 +83,7 @@ def environment() -> Environment:
     env.globals.update(opening=opening, outcomes=outcomes, USUAL_LABELS=USUAL_LABELS, ItemLayout=ItemLayout)
     env.globals.update(score_tables=score_tables, SummaryPages=SummaryPages)
     env.globals.update(feedback_text=feedback_text, USUAL_FEEDBACK=FeedbackPlan())
-    env.globals.update(headline_text=headline_text)
+    env.globals.update(headline_text=headline_text, tracked=tracked)
     env.tests.update(significant=is_significant)
     return env
 

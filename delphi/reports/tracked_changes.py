@@ -1,6 +1,7 @@
 """The difference between two wordings, word by word, as a word processor tracks changes."""
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
@@ -36,11 +37,25 @@ def runs(before: str, after: str) -> list[Run]:
     return [run for run in found if run.text]
 
 
-def tracked(before: str, after: str) -> Markup:
-    """Render the changes. Screen readers do not announce <del> and <ins>, so each has unseen words too."""
+def _shortened(found: list[Run], context: int) -> Iterator[Run]:
+    """Cut the unchanged runs down to a few words on either side of each change."""
+    for place, run in enumerate(found):
+        words = re.findall(r"\s*\S+\s*", run.text)
+        head, tail = context * (place > 0), context * (place < len(found) - 1)
+        if run.change == "kept" and len(words) > head + tail + context:
+            run = Run("kept", f"{''.join(words[:head])}… {''.join(words[len(words) - tail :])}")
+        yield run
+
+
+def tracked(before: str, after: str, context: int | None = None) -> Markup:
+    """Render the changes, in the whole wording or with `context` unchanged words beside each.
+
+    Screen readers do not announce <del> and <ins>, so each has unseen words too.
+    """
+    found = runs(before, after)
     marks = {"removed": ("del", _("removed")), "added": ("ins", _("added"))}
     marked = Markup('<{0}><span class="unseen">[{1}: </span>{2}<span class="unseen">]</span></{0}>')
     return Markup().join(
         escape(run.text) if run.change == "kept" else marked.format(*marks[run.change], run.text)
-        for run in runs(before, after)
+        for run in (_shortened(found, context) if context else found)
     )

@@ -32,3 +32,11 @@ def test_a_wording_that_is_nearly_all_new_is_shown_whole_and_stays_text():
         ("added", "Falls in hospital wards"),
     ]
     assert "<script" not in tracked("<script>a", "<script>b")
+
+
+def test_unchanged_words_far_from_a_change_can_be_left_out():
+    before = "a b c d e f g h i j k"
+    assert (
+        tracked(before, before.replace("f", "x"), context=2).striptags()
+        == "… d e [removed: f][added: x] g h …"
+    )

@@ -43,6 +43,8 @@ class Feedback:
     """The panel's curve, to draw behind the expert's own."""
     reworded: str = ""
     """The wording that the panel answered, where the item's meaning has changed since."""
+    shows_change: bool = False
+    """Whether the page already shows how the wording changed, so that it need not be quoted."""
     includes_own: bool = True
     """In real time, whether the figures hold the expert's present answer."""
     digest: Digest | None = None

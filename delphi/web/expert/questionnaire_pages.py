@@ -10,6 +10,7 @@ from typing import Any
 from flask import Response, abort, request
 from sqlmodel import Session
 
+from delphi.reports.wording_changes import WordingChange
 from delphi.store.models.messages import Kind
 from delphi.web.expert import form
 from delphi.web.expert.access import expert_page, home
@@ -24,6 +25,7 @@ from delphi.workflow.answers.entries import AnswerState
 from delphi.workflow.answers.overview import count_keepable, overview
 from delphi.workflow.answers.profiles import own_order
 from delphi.workflow.answers.summaries import report_on, summary_links
+from delphi.workflow.answers.wording_changes import wording_changes
 from delphi.workflow.studies.seats import OpenRound, Seat
 from delphi.workflow.studies.studies import rounds_of
 
@@ -64,6 +66,17 @@ def _form_page(
     return response
 
 
+def _changes(db: Session, seat: Seat, round: OpenRound) -> dict[str, WordingChange]:
+    """Return what changed in the round's items since the panel last saw them, in the expert's language."""
+    site, protocol = current_site(), seat.protocol
+
+    def find() -> dict[str, WordingChange]:
+        found = wording_changes(site, db, seat.study.id, protocol, round.number)
+        return {id: change.translated(protocol, seat.language) for id, change in found.items()}
+
+    return site.rendered(protocol, ("changes", round.id), find)
+
+
 def items_page(
     db: Session,
     seat: Seat,
@@ -85,10 +98,14 @@ def items_page(
         item_views(seat, round, saving.answer_states(db, seat, round, blank[:1]), {}, {}) if blank else []
     )
     standings = saving.answer_states(db, seat, round, items) | dict(rejected)
-    feedbacks, reasons, summary, new, posts = {}, {}, None, set(), {}
+    feedbacks, reasons, summary, new, posts, changes = {}, {}, None, set(), {}, {}
     if round.number > 1:
         report = report_on(site, db, seat.study, round.number - 1, "panel")
         feedbacks = {item: feedback(site, report, seat, item, in_grid=True) for item in items}
+        changes = _changes(db, seat, round)
+        for id, seen in feedbacks.items():
+            if seen and seen.reworded and (change := changes.get(seat.protocol.questions[id].item_id)):
+                feedbacks[id] = replace(seen, shows_change=bool(change.before))
         reasons = {item: item_reasons(site, report, seat, item, feedbacks) for item in on_page}
         new = {item for item in items if item not in entries_of(site, report)}
         if new:
@@ -116,6 +133,7 @@ def items_page(
         clarified=site.rendered(
             protocol, "clarified", lambda: messages.clarifications(db, seat.study.id, protocol)
         ),
+        changes=changes,
         finished=finished,
         blank=blank,
         resume=resume,

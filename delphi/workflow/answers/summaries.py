@@ -25,6 +25,7 @@ from delphi.store.models.studies import AuditEntry, FlagAnswer, Round, Study, Su
 from delphi.workflow.answers.coding_log import released_codes
 from delphi.workflow.answers.judgments import agreements_on, closed_rounds, judgments_table, protocol_in_round
 from delphi.workflow.answers.rated_wording import protocol_as_rated
+from delphi.workflow.answers.wording_changes import wording_changes
 from delphi.workflow.core import audit
 from delphi.workflow.core.links import id_in_token
 from delphi.workflow.core.site import Site
@@ -146,6 +147,7 @@ def results_of(site: Site, db: Session, study: Study | StudyKey, round: int, aud
                 for entry in audit.details_of(db, study.id, Action.ITEM_DROPPED).values()
             },
             votes=frozenset(each.number for each in rounds if each.meeting_id),
+            changes=wording_changes(site, db, study.id, latest, round),
             replaced=_replaced(db, protocol, rounds[-1]),
             outcomes={
                 (made.item, each.number): shared_outcome(made)

@@ -263,7 +263,10 @@ def test_after_a_change_of_meaning_the_earlier_answer_is_labelled_and_cannot_be_
         now=installation.now,
     )
     visitor = installation.open(2).expert(0)
-    assert "earlier wording: “How important is pain at rest?”" in visitor.page.text
+    assert (
+        "What changed: [removed: How important is pain][added: Pain] at [removed: rest]" in visitor.page.text
+    )
+    assert "The panel’s answers here were given to the earlier wording." in visitor.page.text
     assert "Your answer to the earlier wording, in round 1: 7" in visitor.page.text
     assert 'class="before"' not in visitor.page.html
     assert "What changed your mind" not in visitor.submit({"pain.rating": "2"}).text

@@ -167,7 +167,8 @@ def test_a_token_has_its_holders_role_or_less(sample_data, name, read_only):
             ), route
         else:
             barred = read_only or (name == "observer" and "<slug>" in route.pattern)
-            assert status in ((403,) if barred else (409, 422)), route
+            needs_no_body = route.pattern.endswith("/remind")
+            assert status in ((403,) if barred else (200,) if needs_no_body else (409, 422)), route
 
 
 def test_ids_from_one_study_do_nothing_in_the_path_of_another(sample_data):

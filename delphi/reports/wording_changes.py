@@ -1,0 +1,23 @@
+"""What changed in an item since the panel last saw it, and why."""
+
+from dataclasses import dataclass, replace
+
+from delphi.protocol.lineage import Origin
+from delphi.protocol.study import Protocol
+from delphi.protocol.translation import translated_version
+from delphi.questions.base import BaseItem
+
+
+@dataclass(frozen=True)
+class WordingChange:
+    item: BaseItem
+    """The item as this round asks it."""
+    origin: Origin
+    before: tuple[BaseItem, ...]
+    """The wording that the panel last saw, or those of the items that it was merged or split from."""
+    note: str
+    """The team's note for the panel, in Markdown and with members' names masked."""
+
+    def translated(self, protocol: Protocol, language: str) -> "WordingChange":
+        item, *before = (translated_version(protocol, each, language) for each in (self.item, *self.before))
+        return replace(self, item=item, before=tuple(before))
