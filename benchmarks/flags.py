@@ -1,4 +1,4 @@
-"""Each flag's rates of detection and of false alarms: python -m benchmarks.flags [PANELS]."""
+"""Each flag's rates of detection and of false alarms: python -m benchmarks.flags [PANELS [WORDS]]."""
 
 import sys
 from functools import partial
@@ -6,7 +6,7 @@ from zlib import crc32
 
 import numpy as np
 
-from benchmarks import panels
+from benchmarks import estimates, panels
 from delphi import analyze
 
 FINDS, FALSE = "finds", "false alarms"
@@ -46,6 +46,21 @@ def _per_study(draw):
     return rates
 
 
+def _named(draw, kind):
+    """Simulate whole studies. A find names expert 0 on the round, and a false alarm is any flag anywhere."""
+
+    def rates(code, rng, trials):
+        fired = []
+        for _ in range(trials // 5):
+            analysis = analyze(panels.table(draw(rng), rng))
+            results = analysis.rounds[-1:] if kind == FINDS else (*analysis.rounds, *analysis.items)
+            flags = [flag for result in results for flag in result.flags if flag.code == code]
+            fired.append(any(kind == FALSE or flag.experts == ("0",) for flag in flags))
+        return [np.mean(fired)]
+
+    return rates
+
+
 def _items(draw, items, **fixed):
     return _per_study(lambda rng: [draw(rng, **fixed) for _ in range(items)])
 
@@ -65,6 +80,7 @@ _HUMPS = {
     "a hump heaped on odd numbers": panels.heaped,
     "a hump heaped on 1, 5 and 9": panels.anchored,
     "a hump and one outlier": panels.outlier,
+    "a hump with heavy tails": panels.long_tails,
 }
 
 # Flag, shape of panel, what is counted, the goal (None for a shape that has none), and the simulation.
@@ -72,6 +88,10 @@ CASES = [
     ("two-camps", "20-50% at 2 against 8, sd 1; 15 raters", FINDS, 0.9, _per_item(panels.camps, n=15)),
     ("two-camps", "the same; 30 raters", FINDS, 0.95, _per_item(panels.camps, n=30)),
     ("two-camps", "10-14%; 100 raters", FINDS, 0.85, _per_item(panels.camps, n=100, minority=(0.1, 0.14))),
+    *(
+        ("two-camps", f"10-14% with any centres; {n} raters", FINDS, 0.85, _per_item(panels.small_camp, n=n))
+        for n in (50, 100, 300)
+    ),
     *(
         (
             "two-camps",
@@ -267,6 +287,13 @@ CASES = [
         _items(panels.converge, 10, n=12, explained=0.7),
     ),
     (
+        "dominant-voice",
+        "10 ratings, where two factions close ranks; 20 raters",
+        FALSE,
+        0.05,
+        _items(panels.close_ranks, 10, n=20),
+    ),
+    (
         "factions",
         "halves 4 points apart on 60% of 20 items; 20 raters",
         FINDS,
@@ -291,6 +318,56 @@ CASES = [
 ]
 
 
+def _on_estimates(shape, world):
+    """List the cases on plain estimates for one kind of crowd."""
+
+    def item(code, panel, kind, goal, draw, **fixed):
+        return code, f"estimates, {shape}: {panel}", kind, goal, _per_item(draw, world=world, **fixed)
+
+    def study(panel, kind, goal, target, rounds):
+        draw = partial(estimates.study, world=world, n=41, items=4, target=target, rounds=rounds)
+        return (
+            "dominant-voice",
+            f"estimates, {shape}: {panel}; {rounds} rounds",
+            kind,
+            goal,
+            _named(draw, kind),
+        )
+
+    for n in (9, 20, 40):
+        yield item("narrowing", f"{n} hear the median", FINDS, 0.45 if n > 9 else None, estimates.herd, n=n)
+        yield item("narrowing", f"{n} think again alone", FALSE, 0.05, estimates.rethink, n=n)
+    for n in (12, 20, 40):
+        yield item("two-camps", f"100 times apart; {n} people", FINDS, 0.7, estimates.camps, n=n, apart=100)
+        yield item("two-camps", f"one cluster; {n} people", FALSE, 0.06, estimates.camps, n=n, apart=1)
+    for sizes in ([10, 10], [8, 32], [10, 10, 10]):
+        yield item(
+            "group-dissent", f"{sizes}, 10 times apart", FINDS, 0.8, estimates.grouped, sizes=sizes, apart=10
+        )
+        yield item("group-dissent", f"{sizes}, alike", FALSE, 0.03, estimates.grouped, sizes=sizes, apart=1)
+    for rounds in (2, 3):
+        yield study("40 hear one person on 4 items", FINDS, 0.8, "one", rounds)
+    for target in ("median", "mean", "neighbours", "evidence"):
+        yield study(f"40 move to the {target}", FALSE, 0.07, target, 3)
+
+
+CASES += [case for shape, world in estimates.WORLDS.items() for case in _on_estimates(shape, world)]
+_COARSE = partial(estimates.study, world=estimates.World(coarse=1), n=41, items=4, target="one", rounds=2)
+CASES += [
+    ("dominant-voice", "estimates of one digit: 40 hear one person", FINDS, None, _named(_COARSE, FINDS))
+]
+CASES += [
+    (code, f"events: {panel}; {n} people", kind, goal, _per_item(draw, n=n, apart=apart))
+    for n in (12, 30)
+    for code, panel, kind, goal, draw, apart in [
+        ("two-camps", "odds 100 times apart", FINDS, 0.7, estimates.event_camps, 100),
+        ("two-camps", "one cluster", FALSE, 0.06, estimates.event_camps, 1),
+        ("group-dissent", "halves with odds 10 times apart", FINDS, 0.8, estimates.event_groups, 10),
+        ("group-dissent", "halves alike", FALSE, 0.03, estimates.event_groups, 1),
+    ]
+]
+
+
 def run(case, trials):
     code, shape, _, _, simulate = case
     return simulate(code, np.random.default_rng(crc32(f"{code} {shape}".encode())), trials)
@@ -306,7 +383,7 @@ def main(trials=1_000, only=""):
     missed = 0
     for case in CASES:
         code, shape, kind, goal, _ = case
-        if only not in code:
+        if only not in f"{code} {shape}":
             continue
         rate, *peers = run(case, int(trials))
         missed += not met(case, rate)

@@ -20,6 +20,8 @@ class Item:
     doubt: list | None = None
     """For a quantity: each round's own standard deviation. `rounds` then holds medians."""
     agreed: float | None = None
+    kind: str = ""
+    """Is "estimate" or "event" where the answers are plain numbers."""
 
 
 def table(items, rng):
@@ -43,6 +45,8 @@ def table(items, rng):
                 values = part.pop("rating")[:, None] + item.doubt[round - 1] * NINETY
                 part |= dict(zip(("lower", "best", "upper"), values.T, strict=True))
             size = len(part["expert"])
+            if item.kind:
+                part |= {"value": part.pop("rating"), "kind": np.full(size, item.kind)}
             parts.append(part | {"item": np.full(size, f"q{number}"), "round": np.full(size, round)})
     return pd.DataFrame({column: np.concatenate([part[column] for part in parts]) for column in parts[0]})
 
@@ -81,6 +85,15 @@ def flat(rng, n):
 def camps(rng, n, minority=(0.2, 0.5), centres=(2, 8), sd=1):
     few = np.arange(n) < round(n * rng.uniform(*minority))
     return Item([rated(rng.normal(np.where(few, *rng.permutation(centres)), sd))])
+
+
+def small_camp(rng, n):
+    """A minority of 10-14% and a majority, with centres anywhere from 1 to 3 and from 7 to 9."""
+    return camps(rng, n, (0.1, 0.14), (rng.uniform(1, 3), rng.uniform(7, 9)), rng.uniform(0.7, 1.2))
+
+
+def long_tails(rng, n):
+    return Item([rated(rng.uniform(3, 8) + 1.1 * rng.standard_t(3, n))])
 
 
 def beliefs(rng, n, scatter, apart=0):
@@ -165,6 +178,14 @@ def follow(rng, n, lead=None):
 def follow_ratings(rng, n):
     first = rated(rng.normal(5, 2, n))
     return Item([first, rated(first + 0.7 * (first[0] - first) + rng.normal(0, 0.3, n))], explained=0.8)
+
+
+def close_ranks(rng, n):
+    """The first two thirds and the rest stand apart, and everyone goes toward their own side's median."""
+    side = np.arange(n) < 2 * n / 3
+    first = rated(rng.normal(5 + rng.choice([-4, 4]) * (side - 0.5), 1.2))
+    middle = np.where(side, np.median(first[side]), np.median(first[~side]))
+    return Item([first, rated(first + 0.7 * (middle - first))], explained=0.8)
 
 
 def agree(rng, n, lead):

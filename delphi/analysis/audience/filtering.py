@@ -58,8 +58,8 @@ def _on_moves(flag: Flag, view: _View) -> Flag | None:
     return flag if view.may.stayers or "p" not in flag.evidence else None
 
 
-def _fragile(flag: Flag, view: _View) -> Flag | None:
-    """Hide the `fragile` flag if the answer that could change a group's verdict may be a hidden group's."""
+def _on_replication(flag: Flag, view: _View) -> Flag | None:
+    """Hide a flag that rests on how firm a verdict is, if a hidden group's answers can decide that."""
     return None if view.verdict_by_group and view.hides_groups else flag
 
 
@@ -86,10 +86,10 @@ _Rules = Mapping[str, Callable[[Flag, _View], Flag | None]]
 # A flag whose code is not listed is for the team alone. So is one whose figures are withheld, since
 # the mere fact that it was raised would narrow them down.
 _ITEM_FLAGS: _Rules = {
-    **dict.fromkeys(("two-camps", "group-dissent", "rule-dependent"), _as_it_is),
-    **dict.fromkeys(("conformity", "churn", "dominant-voice"), _on_moves),
+    **dict.fromkeys(("two-camps", "group-dissent"), _as_it_is),
+    **dict.fromkeys(("conformity", "churn", "dominant-voice", "narrowing"), _on_moves),
     "attrition": _on_leavers,
-    "fragile": _fragile,
+    **dict.fromkeys(("fragile", "rule-dependent"), _on_replication),
     "overconfident": _on_first_answers,
     "small-group": _small_group,
 }

@@ -263,6 +263,8 @@ class Judgments:
 
 def paired(earlier: Responses, later: Responses) -> tuple[Ints, Ints]:
     """Return the positions, in each round, of the people who gave a judgment in both."""
-    _, before, after = np.intersect1d(earlier.experts, later.experts, assume_unique=True, return_indices=True)
-    both = earlier.able[before] & later.able[after]
-    return before[both], after[both]
+    places = np.full(max(earlier.experts.max(initial=0), later.experts.max(initial=0)) + 1, -1)
+    places[earlier.experts[earlier.able]] = np.flatnonzero(earlier.able)
+    before = places[later.experts]
+    after = np.flatnonzero((before >= 0) & later.able)
+    return before[after], after

@@ -24,7 +24,7 @@ class Resamples:
     copies: Ints
     """A row for each panel, and a column for each of those members."""
 
-    def _tallies(self, cells: Ints, size: int) -> Floats:
+    def tallies(self, cells: Ints, size: int) -> Floats:
         """Count each panel's answers. `cells` has every respondent's cell, or -1 if they are not counted."""
         own, panels = cells[self.who], len(self.copies)
         places = np.arange(panels)[:, None] * size + own[own >= 0]
@@ -43,10 +43,10 @@ class Resamples:
         """Count each panel's answers for a rule. `columns` has every respondent's column in a tally."""
         width = 1 + len(answers.points if isinstance(answers, Scale) else answers)
         if not rule.by_group:
-            return rule.sample(self._tallies(columns, width), answers, is_log=is_log)
+            return rule.sample(self.tallies(columns, width), answers, is_log=is_log)
         groups = list(history.roster.groups)
         cells = np.where(columns < 0, -1, history.now.groups * width + columns)
-        tallies = self._tallies(cells, len(groups) * width).reshape(-1, len(groups), width)
+        tallies = self.tallies(cells, len(groups) * width).reshape(-1, len(groups), width)
         return rule.sample(tallies, answers, groups, is_log=is_log)
 
 
@@ -74,7 +74,7 @@ def distinct_answers(rule: Rule, sample: Sample) -> Ints:
 def replication(
     kinds: Ints, groups: Ints | None, repeats: Callable[[Resamples], Bools], *, width: int = 1
 ) -> float:
-    """Return the chance that a resampled panel `repeats` the verdict, to two decimals.
+    """Return the chance that a resampled panel `repeats` the verdict, to three decimals.
 
     People with the same number in `kinds` are interchangeable, and those with -1 are left out. With `groups`,
     each keeps its size. Only the count of each kind matters, so neither names nor the order of rows do.
@@ -87,5 +87,5 @@ def replication(
     who = examples[present]
     strata = np.split(counts[present], np.flatnonzero(np.diff(present // size)) + 1)
     return round(
-        bootstrap_probability(strata, lambda copies: repeats(Resamples(who, copies)), width=width), 2
+        bootstrap_probability(strata, lambda copies: repeats(Resamples(who, copies)), width=width), 3
     )

@@ -92,6 +92,18 @@ class Flag(Result):
     """The evidence. It is None where the item's own chart or table shows it."""
 
 
+class Check(Result):
+    """How far one flag could be looked for in a round. A check that did not run is no reassurance."""
+
+    code: str
+    on: Literal["item", "round"]
+    """Whether it is made on each question, or once on the round as a whole."""
+    run: int
+    """How many times it ran."""
+    not_run: dict[str, int] = {}
+    """Why it could not run, each with the number of times."""
+
+
 class Change(Result):
     """How answers changed since the previous round, among the people who gave a judgment in both."""
 
@@ -158,6 +170,10 @@ class ItemResult(Result):
     replication: float | None = None
     """The chance that another panel of this size would reach the same verdict, if it has one."""
     flags: tuple[Flag, ...] = ()
+    checks_run: tuple[str, ...] = ()
+    """The codes of the flags that were looked for."""
+    checks_not_run: dict[str, str] = {}
+    """The codes of those that could not be, each with the cause."""
     notes: tuple[str, ...] = ()
     """What a reader needs to know about how the figures came about."""
     set_aside: dict[str, str] = {}
@@ -311,6 +327,8 @@ class RoundResult(Result):
     absent_groups: tuple[str, ...] = for_coordinator(())
     """The panel's groups from which no one answered in this round."""
     flags: tuple[Flag, ...] = ()
+    checks: tuple[Check, ...] = ()
+    """The first release recorded none."""
     content_validity: ContentValidity | None = None
     """This is filled only if the round's ratings are not on several criteria. Those are in `indices`."""
     indices: tuple[CriterionIndices, ...] = ()

@@ -18,10 +18,11 @@ from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.rules.rule import FEWEST_ANSWERS, QUARTILES, Verdict, common_verdicts
 from delphi.protocol.validation import checked
 from delphi.questions.rating import Rating
-from delphi.questions.scales import BANDS, Band, Scale
+from delphi.questions.scales import BANDS, Band, Scale, Span
 from delphi.stats import Bools, Floats, Ints
 from delphi.stats.ratings import descriptives as stats
 from delphi.stats.ratings import stability
+from delphi.stats.ratings.descriptives import Counts
 
 Contrast = Literal["first-round", "equal-groups", "leavers-carried"]
 
@@ -109,7 +110,7 @@ class RatingResult(RatingFigures, ItemResult):
     support_interval: tuple[float, float] = (0, 1)
     agreement: Agreement | None = None
     methods: dict[str, Verdict] = {}
-    """The whole panel's verdict under each common rule."""
+    """The whole panel's verdict under each common rule, with the bands of the study's rule."""
     contrasts: dict[Contrast, Alternative] = {}
     stability: Stability | None = None
     movement: Movement | None = None
@@ -207,6 +208,24 @@ def _contrasts(poll: Poll) -> dict[Contrast, Alternative]:
     return found
 
 
+def as_common_rules_see(tallies: Counts, poll: Poll) -> tuple[Counts, Scale]:
+    """Give tallies the bands of the study's own rule, and mirror them if it favours low ratings."""
+    scale = judged_scale(poll.scale, poll.rule)
+    if scale.favoured != "low":
+        return tallies, scale
+    total = scale.min + scale.max
+    low = Span(min=scale.min, max=total - scale.bands["high"][0])
+    high = Span(min=total - scale.bands["low"][-1], max=scale.max)
+    mirrored = np.concatenate([tallies[..., -2::-1], tallies[..., -1:]], axis=-1)
+    return mirrored, Scale(min=scale.min, max=scale.max, low=low, high=high)
+
+
+def _common_verdicts(poll: Poll) -> Mapping[str, Verdict]:
+    """Judge the panel by the common rules. None of them can favour the middle of a scale."""
+    tally, scale = as_common_rules_see(poll.panel, poll)
+    return common_verdicts(tuple(tally.tolist()), scale) if scale.favoured == "high" else {}
+
+
 def _since_last_round(poll: Poll) -> dict[str, Result]:
     earlier, scale = poll.history.previous, judged_scale(poll.scale, poll.rule)
     if earlier is None or (table := poll.turnover).sum() < FEWEST_ANSWERS:
@@ -276,7 +295,7 @@ class Ratings(Family[Rating, RatingResult]):
         if not too_few and poll.rule.decides:
             panel |= {
                 "contrasts": _contrasts(poll),
-                "methods": common_verdicts(tally, scale),
+                "methods": _common_verdicts(poll),
             }
         result = RatingResult(
             item=history.question.item_id,

@@ -1,27 +1,15 @@
 """Flags: findings that a reader should weigh before trusting a result. Each has its own module."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from delphi.analysis.base.family import Case
-from delphi.analysis.base.results import Flag
-from delphi.analysis.flags import (
-    attrition,
-    churn,
-    conformity,
-    dominant_voice,
-    factions,
-    fragile,
-    group_dissent,
-    out_of_order,
-    overconfident,
-    rankings,
-    rule_dependent,
-    small_group,
-    two_camps,
-)
+from delphi.analysis.base.results import Check, Flag
+from delphi.analysis.flags import checks, dominant_voice, factions, out_of_order, rankings
 from delphi.analysis.flags.stances import Stances, stances_of
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.stats.ratings.rank_tests import benjamini_hochberg
@@ -29,30 +17,22 @@ from delphi.stats.ratings.rank_tests import benjamini_hochberg
 FALSE_DISCOVERY_RATE = 0.05
 
 _SEVERITY = (
-    *("small-group", "attrition", "cycle", "two-camps", "overconfident", "group-dissent", "dominant-voice"),
-    *("conformity", "factions", "out-of-order", "churn", "rule-dependent", "fragile"),
+    *("small-group", "attrition", "cycle", "two-camps", "overconfident", "narrowing", "group-dissent"),
+    *("dominant-voice", "conformity", "factions", "out-of-order", "churn", "rule-dependent", "fragile"),
 )
-_Detector = Callable[[Any], Flag | None]
-_ON_POLLS: list[_Detector] = [
-    small_group.detect,
-    attrition.in_polls,
-    group_dissent.detect,
-    churn.detect,
-    fragile.in_polls,
-]
-_DETECTORS: dict[str, list[_Detector]] = {
-    "rating": [*_ON_POLLS, two_camps.in_ratings, rule_dependent.in_ratings],
-    "choice": _ON_POLLS,
-    "ranking": [rankings.camps, rankings.other_winners, rankings.narrow_lead],
-    "quantity": [overconfident.detect, two_camps.in_beliefs, rule_dependent.in_pools],
-}
-_ON_REVISIONS: list[Callable[[Stances], Flag | None]] = [conformity.detect, dominant_voice.on_item]
-_ON_STANCES: dict[str, list[Callable[[Stances], Flag | None]]] = {
-    "rating": _ON_REVISIONS,
-    "estimate": _ON_REVISIONS,
-    "event": _ON_REVISIONS,
-    "quantity": [*_ON_REVISIONS, attrition.in_beliefs, fragile.in_beliefs],
-}
+
+
+@dataclass
+class _Findings:
+    """What the checks on one question found, and which of them could not run."""
+
+    flags: list[Flag] = field(default_factory=list)
+    run: list[str] = field(default_factory=list)
+    not_run: dict[str, str] = field(default_factory=dict)
+
+    def as_fields(self) -> dict[str, Any]:
+        flags = tuple(sorted(self.flags, key=severity))
+        return {"flags": flags, "checks_run": tuple(self.run), "checks_not_run": self.not_run}
 
 
 def severity(flag: Flag) -> tuple[bool, int, float]:
@@ -60,46 +40,70 @@ def severity(flag: Flag) -> tuple[bool, int, float]:
     return flag.strength != "clear", (*_SEVERITY, flag.code).index(flag.code), -flag.degree
 
 
-def assess(cases: Sequence[Case[Any, Any]]) -> tuple[list[tuple[Flag, ...]], tuple[Flag, ...]]:
-    """Return the flags of each item of one round, and those of the round itself."""
-    found: dict[str, list[Flag]] = {case.result.question_id: [] for case in cases}
-    assessed = [
-        case for case in cases if case.result.kind in _DETECTORS | _ON_STANCES and _has_enough_answers(case)
+def _check_item(stances: Stances) -> _Findings:
+    found = _Findings()
+    for check in checks.ITEM_CHECKS.get(stances.case.result.kind, ()):
+        if not check.applies(stances):
+            continue
+        if cause := check.obstacle(stances):
+            found.not_run[check.code] = cause
+            continue
+        found.run.append(check.code)
+        if flag := check.detect(stances):
+            found.flags.append(flag)
+    return found
+
+
+def _check_round(stances: Sequence[Stances]) -> Iterator[tuple[str, str | None, Flag | None]]:
+    """Yield each check on the round as a whole, with why it could not run or else any flag."""
+    cases = [each.case for each in stances]
+    if lists := [case for case in cases if case.result.kind == "ranking"]:
+        counted = [case for case in lists if case.result.n >= FEWEST_ANSWERS]
+        yield "cycle", None if counted else checks.FEW_ANSWERS, rankings.cycle(counted)
+    if placed := [each for each in stances if each.case.result.kind in checks.ON_A_SCALE]:
+        enough = (each for each in placed if each.case.result.n >= FEWEST_ANSWERS)
+        placed = sorted(enough, key=lambda each: each.case.result.question_id)
+        for code, obstacle, detect in (
+            ("dominant-voice", checks.leader_obstacle, dominant_voice.across_items),
+            ("factions", checks.factions_obstacle, factions.detect),
+        ):
+            cause = obstacle(placed) if placed else checks.FEW_ANSWERS
+            yield code, cause, None if cause else detect(placed)
+    if cases and cases[0].history.plan.orders:
+        yield "out-of-order", None, out_of_order.detect(cases)
+
+
+def assess(cases: Sequence[Case[Any, Any]]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """Check one round. Return the fields on flags and checks for each item's result, and for the round's."""
+    stances = stances_of(cases)
+    items, on_round = [_check_item(each) for each in stances], list(_check_round(stances))
+    run = Counter(code for each in items for code in each.run)
+    _control_false_discoveries([each.flags for each in items], tests=run)
+    not_run: dict[str, Counter[str]] = {code: Counter() for code in run}
+    for each in items:
+        for code, cause in each.not_run.items():
+            not_run.setdefault(code, Counter())[cause] += 1
+    made = [
+        Check(code=code, on="item", run=run[code], not_run=dict(sorted(causes.items())))
+        for code, causes in not_run.items()
     ]
-    for case in assessed:
-        found[case.result.question_id] += filter(
-            None, (detect(case) for detect in _DETECTORS.get(case.result.kind, []))
-        )
-
-    stances = stances_of([case for case in assessed if case.result.kind in _ON_STANCES], among=cases)
-    for each in stances:
-        detectors = _ON_STANCES[each.case.result.kind]
-        found[each.case.result.question_id] += filter(None, (detect(each) for detect in detectors))
-    leader, followed = dominant_voice.across_items(stances)
-    for item, flag in followed.items():
-        if all(other.code != flag.code for other in found[item]):
-            found[item].append(flag)
-
-    _control_false_discoveries(list(found.values()), tests=len(assessed))
-    on_round = filter(
-        None, [rankings.cycle(assessed), leader, factions.detect(stances), out_of_order.detect(cases)]
-    )
-    return [tuple(sorted(flags, key=severity)) for flags in found.values()], tuple(on_round)
+    made += [
+        Check(code=code, on="round", run=int(not cause), not_run={cause: 1} if cause else {})
+        for code, cause, _ in on_round
+    ]
+    made.sort(key=lambda check: _SEVERITY.index(check.code))
+    flags = tuple(flag for _, _, flag in on_round if flag)
+    return [each.as_fields() for each in items], {"flags": flags, "checks": tuple(made)}
 
 
-def _has_enough_answers(case: Case[Any, Any]) -> bool:
-    """Return whether enough people answered to look for flags. A quantity has a consensus from one answer."""
-    return bool(case.result.n >= (1 if case.result.kind == "quantity" else FEWEST_ANSWERS))
-
-
-def _control_false_discoveries(by_item: list[list[Flag]], *, tests: int) -> None:
+def _control_false_discoveries(by_item: list[list[Flag]], *, tests: Counter[str]) -> None:
     """Mark as only possible the tested flags that may be false discoveries among the round's items."""
     tested = [(flags, k) for flags in by_item for k, flag in enumerate(flags) if "p" in flag.evidence]
     for code in {flags[k].code for flags, k in tested}:
         own = [(flags, k) for flags, k in tested if flags[k].code == code]
         p_values = np.array([flags[k].evidence["p"] for flags, k in own])
         for (flags, k), clear in zip(
-            own, benjamini_hochberg(p_values, tests=tests, rate=FALSE_DISCOVERY_RATE), strict=True
+            own, benjamini_hochberg(p_values, tests=tests[code], rate=FALSE_DISCOVERY_RATE), strict=True
         ):
             if not clear:
                 flags[k] = flags[k].model_copy(update={"strength": "possible"})

@@ -6,24 +6,23 @@ from delphi.analysis.base.results import Flag
 from delphi.analysis.flags.significance import SIGNIFICANCE_LEVEL
 from delphi.analysis.flags.stances import Stances
 from delphi.formatting import percent
-from delphi.stats import Floats
+from delphi.stats.base.robust import mean_deviation
 from delphi.stats.ratings.descriptives import binomial_sf
 
 _SPREAD_LEFT = 0.6
 _FEWEST_MOVERS = 0.25
 _EXPLAINED = 0.3
-
-
-def _spread(stances: Floats) -> float:
-    return float(np.abs(stances - np.median(stances)).mean())
+FEWEST_PEOPLE = 5
+"""Fewer cannot pass the test."""
 
 
 def detect(stances: Stances) -> Flag | None:
-    history, revisions = stances.case.history, stances.revisions
-    if not (stances.reasons_asked and revisions and history.previous):
-        return None
+    history, revisions = stances.case.history, stances.revisions.without_wild()
     before, after = revisions.before, revisions.after
-    if _spread(after) >= _SPREAD_LEFT * _spread(before):
+    if len(before) < FEWEST_PEOPLE or not history.previous:
+        return None
+    spreads = mean_deviation(before), mean_deviation(after)
+    if spreads[1] >= _SPREAD_LEFT * spreads[0]:
         return None
     feedback = float(np.nanmedian(stances.of(history.previous)))
     closer = np.abs(before - feedback) - np.abs(after - feedback)
@@ -36,7 +35,7 @@ def detect(stances: Stances) -> Flag | None:
         or explained >= _EXPLAINED * moved.sum()
     ):
         return None
-    fall = 1 - _spread(after) / _spread(before)
+    fall = 1 - spreads[1] / spreads[0]
     return Flag(
         code="conformity",
         title="Drawn to the feedback",

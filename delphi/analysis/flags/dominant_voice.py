@@ -1,10 +1,12 @@
-"""The flag `dominant-voice`: the agreed judgment, or the revisions, follow one expert and not the panel."""
+"""The flag `dominant-voice`: the agreed judgment, or the revisions, follow one expert and not the panel.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+It uses medians and the signs of moves, so that the size of one answer never matters.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
-from scipy.special import stdtr
 
 from delphi.analysis.base.results import Flag
 from delphi.analysis.flags import pictures
@@ -12,180 +14,191 @@ from delphi.analysis.flags.significance import SIGNIFICANCE_LEVEL
 from delphi.analysis.flags.stances import Stances
 from delphi.formatting import percent
 from delphi.stats import Floats, Ints
+from delphi.stats.base.followers import RIVALS, find_leader, net_moves_toward, rival_places
+from delphi.stats.base.robust import is_wild, mean_deviation
+from delphi.stats.ratings.descriptives import binomial_sf
 
 _TITLE = "Follows one voice"
 _ADVICE = "Check whether an argument or a person’s standing won. Ask for private judgments again if in doubt."
 _FOLLOWED = 0.35
 """The least share of the distance to one expert that the others must have moved."""
-_FEWEST_ITEMS = 5
+_FAR_OUT, _AGREED_FAR_OUT = 2.5, 1.5
+"""How far from the others' median, in their mean deviations, an expert or an agreed judgment stands out."""
+FEWEST_PEOPLE, FEWEST_ITEMS = 6, 4
+LEVEL_ACROSS_ITEMS = 0.025
+_LEAST_SHARE = 2 / 3
+"""The least share of revisions that came closer to a leader. Mere wavering brings over half to someone."""
+
+_Scores = tuple[Ints, Floats, Floats, int]
+"""Some experts, their scores, those of the rival places, and the most that a score can be."""
 
 
-@dataclass(frozen=True)
-class _Pull:
-    """Where each expert stood against the mean of the others, and how far that mean then moved."""
-
-    stances: Stances
-    agreed: bool
-    experts: Ints
-    start: Floats
-    lead: Floats
-    shift: Floats
-
-    @property
-    def spread(self) -> float:
-        return float(self.start.std(ddof=1))
+def _named(stances: Stances, position: int) -> tuple[str]:
+    history = stances.case.history
+    return (history.roster.experts[history.now.experts[position]],)
 
 
-def _from_the_others(values: Floats) -> Floats:
-    """Return how far each value lies from the mean of the other values."""
-    return np.asarray((values - values.mean()) * len(values) / (len(values) - 1))
-
-
-def _pulls(stances: Stances) -> Iterator[_Pull]:
-    now, revisions = stances.case.history.now, stances.revisions
-    if now.agreed is not None and not np.isnan(agreed := stances.placed(np.asarray(now.agreed)[None])[0]):
-        known = ~np.isnan(stances.now)
-        lead = _from_the_others(start := stances.now[known])
-        if np.ptp(start):
-            yield _Pull(stances, True, now.experts[known], start, lead, agreed - (start - lead))
-    if revisions and np.ptp(revisions.before):
-        moves = revisions.after - revisions.before
-        lead, shift = _from_the_others(revisions.before), moves - _from_the_others(moves)
-        yield _Pull(stances, False, now.experts[revisions.who], revisions.before, lead, shift)
-
-
-def _flag(pull: _Pull, k: int, *, p: float | None, people: int = 0) -> Flag:
-    stances, start = pull.stances, pull.start[k]
-    centre, way = start - pull.lead[k], pull.shift[k] / pull.lead[k]
-    others, theirs, end = map(stances.worded, (centre, start, centre + pull.shift[k]))
-    if pull.agreed:
-        is_proposed = stances.case.history.is_proposed
-        name, label = ("proposal", "Proposed") if is_proposed else ("agreed judgment", "Agreed")
-        message = f"The {name}, {end}, follows one expert’s {theirs}. The others’ mean is {others}."
-        picture = stances.picture(
-            {"Own judgments": stances.now}, mark=centre + pull.shift[k], mark_label=label
-        )
-    else:
-        message = f"One expert had said {theirs}. The others’ mean moved toward that, from {others} to {end}."
-        picture = stances.both_rounds(mark=start, mark_label="That expert")
+def _agreed_with_one(stances: Stances) -> Flag | None:
+    """Flag an agreed judgment that is next to one expert's, and far from the median and the others."""
+    who = np.flatnonzero(~np.isnan(stances.now))
+    if (agreed := stances.agreed) is None or len(who) < 3:
+        return None
+    k = who[np.abs(stances.now[who] - agreed).argmin()]
+    theirs, others = stances.now[k], stances.now[who[who != k]]
+    others = others[~is_wild(others)]
+    centre, gap = float(np.median(others)), abs(theirs - agreed)
+    lead, spread = abs(agreed - centre), np.abs(others - centre).mean()
+    is_alone = gap <= 0.3 * lead and np.abs(others - agreed).min() > 2 * gap
+    beyond = ((others - agreed) * np.sign(agreed - centre) > 0).sum()
+    if not is_alone or lead < max(_AGREED_FAR_OUT * spread, 1e-9 * abs(agreed)) or beyond > 0.1 * len(who):
+        return None
+    is_proposed = stances.case.history.is_proposed
+    name, label = ("proposal", "Proposed") if is_proposed else ("agreed judgment", "Agreed")
     return Flag(
         code="dominant-voice",
         title=_TITLE,
-        message=message,
+        message=(
+            f"The {name}, {stances.worded(agreed)}, follows one expert’s {stances.worded(theirs)}. "
+            f"The others’ median is {stances.worded(centre)}."
+        ),
         advice=_ADVICE,
-        degree=min(way, 1) * abs(pull.lead[k]) / pull.spread,
-        evidence={"followed": way} | ({} if p is None else {"p": p}),
-        experts=(stances.case.history.roster.experts[pull.experts[k]],),
-        people=people,
-        picture=picture,
+        degree=lead / (lead + spread),
+        evidence={"followed": (agreed - centre) / (theirs - centre)},
+        experts=_named(stances, k),
+        picture=stances.picture({"Own judgments": stances.now}, mark=agreed, mark_label=label),
     )
 
 
-def _agreed_with_one(pull: _Pull) -> Flag | None:
-    """Flag an agreed judgment that is next to one expert's, and far from the median and the others."""
-    agreed = pull.start[0] - pull.lead[0] + pull.shift[0]
-    distances, from_centre = np.abs(pull.start - agreed), abs(agreed - np.median(pull.start))
-    k, second = distances.argsort()[:2]
-    alone = distances[k] <= 0.3 * from_centre and distances[second] > 2 * distances[k]
-    beyond = ((pull.start - agreed) * np.sign(agreed - np.median(pull.start)) > distances[k]).mean()
-    far = from_centre >= max(np.delete(pull.start, k).std(ddof=1), 1e-9 * abs(agreed))
-    return _flag(pull, k, p=None) if alone and far and beyond <= 0.1 else None
-
-
-def _moved_to_one(pull: _Pull) -> Flag | None:
-    """Flag a move, beyond chance, toward one expert who stood alone at an end and held firm."""
-    revisions = pull.stances.revisions
-    assert revisions
-    moves = revisions.after - revisions.before
-    way = np.sign(moves.sum())
-    k = int((way * pull.start).argmax())
-    lead, others = abs(pull.lead[k]), np.delete(pull.start, k)
-    if not way or way * pull.shift[k] < _FOLLOWED * lead or abs(moves[k]) > 0.25 * lead:
+def _moved_to(stances: Stances, k: int, way: float) -> Flag | None:
+    """Flag a move, beyond chance, toward this expert, if they stood alone at an end and held firm."""
+    revisions = stances.revisions
+    theirs, others = revisions.before[k], revisions.without(k).without_wild()
+    start, end = float(np.median(others.before)), float(np.median(others.after))
+    lead, moves = way * (theirs - start), way * (others.after - others.before)
+    if (way * others.before >= way * theirs).any() or abs(revisions.after[k] - theirs) > 0.25 * lead:
         return None
-    if (others == pull.start[k]).any() or lead < 1.5 * others.std(ddof=1):
-        return None
+    spread, followed = mean_deviation(others.before), way * (end - start) / lead
     # Experts who follow one voice draw closer together. New evidence would shift them all equally.
-    later = np.delete(revisions.after, k)
-    if later.std() > 0.75 * others.std() > 0:
+    if followed < _FOLLOWED or lead < _FAR_OUT * spread or mean_deviation(others.after) > 0.75 * spread > 0:
         return None
-    if way * (np.median(later) - np.median(others)) < _FOLLOWED * abs(pull.start[k] - np.median(others)):
+    if (p := float(binomial_sf((moves > 0).sum(), np.count_nonzero(moves)))) > SIGNIFICANCE_LEVEL:
         return None
-    error = np.delete(moves, k).std(ddof=1) / np.sqrt(len(others))
-    p = float(2 * stdtr(len(others) - 1, -abs(pull.shift[k]) / error)) if error else 0.0
-    return _flag(pull, k, p=p) if p <= SIGNIFICANCE_LEVEL else None
-
-
-def on_item(stances: Stances) -> Flag | None:
-    found = ((_agreed_with_one if pull.agreed else _moved_to_one)(pull) for pull in _pulls(stances))
-    return next(filter(None, found), None)
-
-
-def across_items(stances: Sequence[Stances]) -> tuple[Flag | None, dict[str, Flag]]:
-    """Look for one leader over all items. Return the round's flag and those of the items concerned."""
-    pulls = [pull for each in stances for pull in _pulls(each)]
-    for agreed in (True, False):
-        alike = [pull for pull in pulls if pull.agreed == agreed]
-        if len(alike) >= _FEWEST_ITEMS and (found := _leader(alike)):
-            return found
-    return None, {}
-
-
-def _sums_over_items(pulls: list[_Pull], experts: int) -> Floats:
-    """Return each expert's sums for a regression of shift on lead.
-
-    An item's criteria share a weight of one, since answers on them tend to go together.
-    """
-    by_item: dict[str, list[_Pull]] = {}
-    for pull in pulls:
-        by_item.setdefault(pull.stances.item, []).append(pull)
-    sums = np.zeros((6, experts))
-    for cells in by_item.values():
-        own = np.zeros_like(sums)
-        for pull in cells:
-            x, y = pull.lead / pull.spread, pull.shift / pull.spread
-            own[:, pull.experts] += [np.ones_like(x), x, y, x * x, x * y, y * y]
-        sums += own / np.maximum(own[0], 1)
-    return sums
-
-
-def _leader(pulls: list[_Pull]) -> tuple[Flag, dict[str, Flag]] | None:
-    """Regress the others' shift on each expert's lead, over the items, and allow for trying every expert."""
-    roster = pulls[0].stances.case.history.roster
-    sums = _sums_over_items(pulls, len(roster.experts))
-    tried = np.flatnonzero(sums[0] >= _FEWEST_ITEMS)
-    if not len(tried):
-        return None
-    n, x, y, xx, xy, yy = sums[:, tried]
-    xx, xy, yy = np.maximum(xx - x * x / n, 1e-9), xy - x * y / n, np.maximum(yy - y * y / n, 1e-9)
-    r = (xy / np.sqrt(xx * yy)).clip(-1 + 1e-12, 1 - 1e-12)
-    p = len(tried) * stdtr(n - 2, -r * np.sqrt((n - 2) / (1 - r**2)))
-    best = int(p.argmin())
-    slope = xy[best] / xx[best]
-    # In a faction, each member seems to lead the rest. A leader stands out from the runner-up.
-    runner_up = np.delete(r, best).max(initial=0)
-    if p[best] > SIGNIFICANCE_LEVEL / 2 or slope < _FOLLOWED or 1 - runner_up**2 < 1.5 * (1 - r[best] ** 2):
-        return None
-
-    items = {}
-    for pull in pulls:
-        for k in np.flatnonzero(pull.experts == tried[best]).tolist():
-            if abs(pull.lead[k]) >= 0.25 * pull.spread and pull.shift[k] / pull.lead[k] >= _FOLLOWED:
-                # Together these flags trace one person across items, so they are not for the panel.
-                items[pull.stances.case.result.question_id] = _flag(pull, k, p=None, people=1)
-    what = "the agreed judgments lie" if pulls[0].agreed else "the others moved"
-    flag = Flag(
+    return Flag(
         code="dominant-voice",
         title=_TITLE,
         message=(
-            f"Over {n[best]:.0f} items, {what} about {percent(min(slope, 1))} of the way from the panel’s "
-            "view to where one and the same expert stood."
+            f"One expert had said {stances.worded(theirs)}. The others’ median moved toward that, "
+            f"from {stances.worded(start)} to {stances.worded(end)}."
         ),
         advice=_ADVICE,
-        degree=slope,
-        evidence={"p": p[best], "followed": slope},
-        experts=(roster.experts[tried[best]],),
-        picture=pictures.of_values(
-            {"Experts": r}, (-1, 1), ("Moved away from", "Followed"), mark=r[best], mark_label="That expert"
-        ),
+        degree=min(followed, 1) * lead / (lead + spread),
+        evidence={"p": p, "followed": followed},
+        experts=_named(stances, revisions.who[k]),
+        picture=stances.both_rounds(mark=theirs, mark_label="That expert"),
     )
-    return flag, items
+
+
+def _moved_to_one(stances: Stances) -> Flag | None:
+    revisions = stances.revisions
+    if len(revisions.who) < FEWEST_PEOPLE:
+        return None
+    way = float(np.sign(np.sign(revisions.after - revisions.before).sum()))
+    outermost = np.argsort(-way * revisions.before)[:3]
+    places = way * revisions.before[outermost]
+    # The very outermost answer may be a slip, so the next is tried too.
+    alone = outermost[:2][places[:2] > places[1:]]
+    return next(filter(None, (_moved_to(stances, k, way) for k in alone.tolist())), None)
+
+
+def on_item(stances: Stances) -> Flag | None:
+    return _agreed_with_one(stances) or _moved_to_one(stances)
+
+
+def _moves(stances: Stances) -> Iterator[_Scores]:
+    """Score each expert, in each step from one round to the next, by the moves that came closer to them."""
+    for earlier, later in pairwise(stances.case.history.rounds):
+        step, known = stances.paired(earlier, later), ~np.isnan(stances.of(earlier))
+        if moved := np.count_nonzero(step.before != step.after):
+            places = np.append(
+                stances.of(earlier)[known], rival_places(stances.of(earlier)[known], step.after)
+            )
+            scores = net_moves_toward(places, step.before, step.after)
+            yield earlier.experts[known], scores[:-RIVALS], scores[-RIVALS:], moved
+
+
+def _agreements(stances: Stances) -> Iterator[_Scores]:
+    """Score each expert by how many are further from the agreed judgment, less how many are nearer."""
+    known = ~np.isnan(stances.now)
+    if stances.agreed is not None and known.any():
+        own = stances.now[known]
+        distances = np.abs(np.append(own, rival_places(own)) - stances.agreed)
+        rising = np.sort(distances[:-RIVALS])
+        scores = (
+            len(own) - 1.0 * rising.searchsorted(distances, "left") - rising.searchsorted(distances, "right")
+        )
+        yield stances.case.history.now.experts[known], scores[:-RIVALS], scores[-RIVALS:], len(own) - 1
+
+
+def _by_item(stances: Sequence[Stances], score: Callable[[Stances], Iterator[_Scores]]) -> list[Floats]:
+    """Return a row for each item: the experts' scores, the rivals' scores and the most that they can be.
+
+    An item's criteria share a weight of one, since answers on them tend to go together.
+    """
+    experts, cells = len(stances[0].case.history.roster.experts), dict[str, list[list[_Scores]]]()
+    for each in stances:
+        if found := list(score(each)):
+            cells.setdefault(each.item, []).append(found)
+    rows = []
+    for own in cells.values():
+        row, answered = np.zeros(experts + RIVALS + 1), np.arange(experts + RIVALS + 1) >= experts
+        for who, scores, rivals, most in (step for steps in own for step in steps):
+            row[who] += scores
+            row[experts:] += np.append(rivals, most)
+            answered[who] = True
+        rows.append(np.where(answered, row / len(own), np.nan))
+    return rows
+
+
+def across_items(stances: Sequence[Stances]) -> Flag | None:
+    """Look for one leader over all items and all rounds so far."""
+    for score in (_agreements, _moves):
+        if len(rows := _by_item(stances, score)) < FEWEST_ITEMS:
+            continue
+        scores, rivals, most = np.split(np.array(rows), [-RIVALS - 1, -1], axis=1)
+        leader = find_leader(scores, rivals, fewest_items=FEWEST_ITEMS, level=LEVEL_ACROSS_ITEMS)
+        if leader is None:
+            continue
+        answered = ~np.isnan(scores)
+        shares = (1 + np.nansum(scores, axis=0) / np.maximum(most[:, 0] @ answered, 1e-9)) / 2
+        share, items = float(shares[leader.column]), int(answered[:, leader.column].sum())
+        shares = shares[answered.sum(axis=0) >= FEWEST_ITEMS].clip(0, 1)
+        if share < _LEAST_SHARE:
+            continue
+        if score is _agreements:
+            finding = (
+                "the agreed judgments were closer to one and the same expert’s than to "
+                f"{percent(share)} of the others’."
+            )
+        else:
+            finding = (
+                f"{percent(share)} of the revisions came closer to one and the same expert’s answer, against "
+                f"{percent(float(np.median(shares)))} for a typical member’s. "
+                "A move to the panel’s middle does not explain that."
+            )
+        return Flag(
+            code="dominant-voice",
+            title=_TITLE,
+            message=f"Over {items} items, {finding}",
+            advice=_ADVICE,
+            degree=share,
+            evidence={"p": leader.p, "followed": round(share, 2)},
+            experts=(stances[0].case.history.roster.experts[leader.column],),
+            picture=pictures.of_values(
+                {"Experts": shares},
+                (0, 1),
+                ("Never followed", "Always"),
+                mark=min(share, 1),
+                mark_label="That expert",
+            ),
+        )
+    return None

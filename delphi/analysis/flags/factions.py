@@ -10,11 +10,12 @@ from delphi.analysis.base.results import Flag
 from delphi.analysis.flags import pictures
 from delphi.analysis.flags.stances import Stances
 from delphi.stats import Bools, Floats, Ints
+from delphi.stats.base.robust import winsorised
 from delphi.stats.ratings.bimodality import first_component_scores, two_means_split
 
 LEVEL = 0.015
-_FEWEST_ITEMS = 4
-_FEWEST_EXPERTS = 8
+FEWEST_ITEMS = 4
+FEWEST_EXPERTS = 8
 _MIN_EXPLAINED = 0.78
 """The least share of the variance that a split must explain. Cutting an even spread explains 0.75."""
 
@@ -27,8 +28,11 @@ def _z_scores(stances: Sequence[Stances]) -> tuple[Floats, Ints]:
         np.zeros(len(roster.experts), np.intp),
     )
     for row, each in zip(table, stances, strict=True):
-        known, now = ~np.isnan(each.now), each.case.history.now
+        known, now = each.is_tame(each.now), each.case.history.now
+        if not known.any():
+            continue
         given = each.now[known]
+        given = given if each.case.result.kind == "rating" else winsorised(each.evened(given))
         row[now.experts[known]] = ((given - given.mean()) / given.std()).clip(-3, 3) if np.ptp(given) else 0
         groups[now.experts] = now.groups
     return table.T, groups
@@ -44,11 +48,10 @@ def _divided(table: Floats, side: Bools) -> Bools:
 
 
 def detect(stances: Sequence[Stances]) -> Flag | None:
-    if (all_items := len({each.item for each in stances})) < _FEWEST_ITEMS:
-        return None
+    all_items = len({each.item for each in stances})
     table, groups = _z_scores(stances)
     members = np.flatnonzero((~np.isnan(table)).mean(axis=1) > 0.5)
-    if (n := len(members)) < _FEWEST_EXPERTS:
+    if (n := len(members)) < FEWEST_EXPERTS:
         return None
     table, groups = table[members], groups[members]
     # Some people rate everything higher, which can hide a split or be one.
@@ -62,7 +65,7 @@ def detect(stances: Sequence[Stances]) -> Flag | None:
         divided = _divided(table, side)
         # An item counts once, since answers on its criteria tend to go together.
         items = len({each.item for each in compress(stances, divided)})
-        if items >= _FEWEST_ITEMS and divided.sum() >= 0.2 * len(stances):
+        if items >= FEWEST_ITEMS and divided.sum() >= 0.2 * len(stances):
             break
     else:
         return None

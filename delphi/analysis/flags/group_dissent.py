@@ -6,15 +6,19 @@ from delphi.analysis.base.results import Flag
 from delphi.analysis.families.polls import Poll
 from delphi.analysis.flags import pictures
 from delphi.analysis.flags.significance import SIGNIFICANCE_LEVEL, over_polls
-from delphi.formatting import number
+from delphi.analysis.flags.stances import Stances
+from delphi.formatting import number, percent
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.stats import Floats, Ints
 from delphi.stats.ratings.rank_tests import mann_whitney_test, probability_of_superiority
 
+_TITLE = "A group disagrees"
+_ADVICE = "Show this group’s reasons to everyone, and report its result beside the panel’s."
 _LEAST_EFFECT = 0.1
 """How far from one half the probability must be that a member rates higher than a non-member."""
 _LARGE_EFFECT, _LARGE_GAP, _STRICT_LEVEL = 0.25, 0.2, 0.01
 """These stricter limits apply where neither the group nor the others reach a consensus."""
+LEVEL_IN_ESTIMATES = 0.02
 
 
 def _gaps(some: Ints, others: Ints) -> Floats:
@@ -32,7 +36,7 @@ def _typical(poll: Poll, tally: Ints) -> str:
 
 
 @over_polls
-def detect(poll: Poll, polls: int) -> Flag | None:
+def in_polls(poll: Poll, polls: int) -> Flag | None:
     sizes = poll.by_group[:, :-1].sum(axis=1).tolist()
     n = sum(sizes)
     rows = {
@@ -83,12 +87,54 @@ def detect(poll: Poll, polls: int) -> Flag | None:
         )
     return Flag(
         code="group-dissent",
-        title="A group disagrees",
+        title=_TITLE,
         message=message,
-        advice="Show this group’s reasons to everyone, and report its result beside the panel’s.",
+        advice=_ADVICE,
         strength="possible" if alike else "clear",
         degree=abs(effect) + (0 if alike else 0.5),
         evidence={"p": p, "superiority": effect + 0.5},
         groups=(name,),
         picture=pictures.of_tallies(poll, {name: own, "The others": rest}),
+    )
+
+
+def in_estimates(stances: Stances) -> Flag | None:
+    """Flag a group whose estimates lie mostly above or below the others'. Only their order is used."""
+    history, tame = stances.case.history, stances.is_tame(stances.now)
+    values, groups = stances.now[tame], history.now.groups[tame]
+    levels, places = np.unique(values, return_inverse=True)
+    sizes, everyone = np.bincount(groups).tolist(), np.bincount(places)
+    rows = [
+        row
+        for row, size in enumerate(sizes)
+        if history.roster.groups[row] and FEWEST_ANSWERS <= size <= len(values) - FEWEST_ANSWERS
+    ]
+    tests = 1 if len(rows) == 2 and sum(sizes[row] for row in rows) == len(values) else len(rows)
+    found = []
+    for row in rows:
+        own = np.bincount(places[groups == row], minlength=len(levels))
+        if (
+            abs(effect := probability_of_superiority(own, everyone - own) - 0.5) >= _LARGE_EFFECT
+            and (p := tests * mann_whitney_test(own, everyone - own)) <= LEVEL_IN_ESTIMATES
+        ):
+            found.append((float(f"{p:.6g}"), sizes[row], row, effect))
+    if not found:
+        return None
+    p, _, row, effect = min(found)
+    name, inside = history.roster.groups[row], history.now.groups == row
+    sides = {name: stances.now[inside], "The others": stances.now[~inside]}
+    theirs, others = (stances.worded(float(np.nanmedian(side))) for side in sides.values())
+    return Flag(
+        code="group-dissent",
+        title=_TITLE,
+        message=(
+            f"In the group “{name}”, the median is {theirs}. Among the others, it is {others}. A member gave "
+            f"a {'higher' if effect > 0 else 'lower'} estimate than another person "
+            f"{percent(0.5 + abs(effect))} of the time."
+        ),
+        advice=_ADVICE,
+        degree=abs(effect) + 0.5,
+        evidence={"p": p, "superiority": effect + 0.5},
+        groups=(name,),
+        picture=stances.picture(sides),
     )

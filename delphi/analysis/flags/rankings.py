@@ -8,7 +8,7 @@ import numpy as np
 from delphi.analysis.base.family import Case
 from delphi.analysis.base.results import Flag
 from delphi.analysis.families.rankings import RankingCase
-from delphi.analysis.flags import pictures
+from delphi.analysis.flags import fragile, pictures
 from delphi.analysis.flags.significance import SIGNIFICANCE_LEVEL
 from delphi.formatting import listed, number
 from delphi.stats.rankings import ranking_clusters
@@ -128,7 +128,7 @@ def narrow_lead(case: RankingCase) -> Flag | None:
     cause = "One ballot fewer" if by_absence[close[0]] else "One voter swapping the two"
     return Flag(
         code="fragile",
-        title="Hangs on one answer",
+        title=fragile.TITLE,
         message=(
             f"{first} leads {second} by {number(leader.points, 5)} points to {number(rival.points, 5)}. "
             f"{cause} could undo that lead."

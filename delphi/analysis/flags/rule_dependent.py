@@ -1,23 +1,44 @@
 """The flag `rule-dependent`: most other common rules or pools reach another conclusion."""
 
+import numpy as np
+
 from delphi.analysis.base.family import Case
+from delphi.analysis.base.replication import Resamples, replication
 from delphi.analysis.base.results import Flag
 from delphi.analysis.families.quantities.summary import QuantityResult
-from delphi.analysis.families.ratings import RatingCase
+from delphi.analysis.families.ratings import RatingCase, as_common_rules_see
+from delphi.analysis.flags.fragile import blocking_group, name_groups
 from delphi.formatting import listed, number, numbers
 from delphi.protocol.rules.outcomes import USUAL_LABELS
 from delphi.protocol.rules.rule import VERDICTS, common_rules
 from delphi.questions.quantity import Quantity
+from delphi.stats import Bools
 
 _TITLE = "Depends on the method"
 _ADVICE = "Keep to the method in the protocol, and report beside it that others conclude otherwise."
+_FIRM, _RECURS = 0.7, 0.5
+"""The least replication of the study's verdict, and of its difference from the others."""
+_COST = 25
+"""Judging by every common rule takes about this many times the work of one rule of shares."""
 _POOLS = {"linear": "linear pool", "quantile-average": "quantile average", "histogram": "pooled histograms"}
 
 
-def in_ratings(case: RatingCase) -> Flag | None:
+def _recurrence(case: RatingCase, is_three_way: bool) -> float:
+    """Return the chance that another panel gives the same verdict, and most common rules another."""
     (poll,) = case.polls
-    if not (verdicts := case.result.methods):
-        return None
+
+    def recurs(drawn: Resamples) -> Bools:
+        tallies, scale = as_common_rules_see(drawn.tallies(poll.columns, len(poll.panel)), poll)
+        others = np.array([rule.verdicts(tallies, scale) for rule in common_rules()])
+        differ = others != poll.sign if is_three_way else (others > 0) != (poll.sign > 0)
+        return np.asarray(case.repeats(drawn) & (2 * differ.sum(axis=0) > len(others)))
+
+    groups = case.history.now.groups if poll.rule.by_group else None
+    return replication(poll.columns, groups, recurs, width=_COST * case.width)
+
+
+def in_ratings(case: RatingCase) -> Flag | None:
+    (poll,), verdicts = case.polls, case.result.methods
     # A rule that has no way to put an item out, or none to leave it open, is compared only on what is in.
     is_three_way = len({outcome.verdict for outcome in poll.rule.possible_outcomes}) == len(USUAL_LABELS)
     own = poll.outcome.verdict
@@ -28,6 +49,12 @@ def in_ratings(case: RatingCase) -> Flag | None:
     }
     if 2 * len(dissenting) <= len(verdicts):
         return None
+    # Near its limit any rule differs from others, and the replication says so already.
+    if (case.replication or 0) < _FIRM or _recurrence(case, is_three_way) < _RECURS:
+        return None
+    row, cause = blocking_group(case), ""
+    if row is not None:
+        cause = f", because of {name_groups(case, [row])} alone"
     conclusions = [
         f"{listed(titles)} would find {USUAL_LABELS[verdict].lower()}"
         for verdict in VERDICTS.values()
@@ -36,10 +63,11 @@ def in_ratings(case: RatingCase) -> Flag | None:
     return Flag(
         code="rule-dependent",
         title=_TITLE,
-        message=f"The study’s rule finds {poll.worded(poll.outcome)}. {'. '.join(conclusions)}.",
+        message=f"The study’s rule finds {poll.worded(poll.outcome)}{cause}. {'. '.join(conclusions)}.",
         advice=_ADVICE,
         degree=abs(poll.sign) + len(dissenting) / len(verdicts),
         evidence={"dissenting": len(dissenting), "methods": len(verdicts)},
+        groups=() if row is None else tuple(filter(None, [poll.groups[row]])),
     )
 
 

@@ -1,8 +1,9 @@
 """Where each expert stands on an item, as one number: their rating, or their median on the item's scale."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import log
 from typing import Any
 
 import numpy as np
@@ -15,21 +16,36 @@ from delphi.analysis.families.quantities.beliefs import to_natural, to_working
 from delphi.analysis.families.registry import FAMILIES
 from delphi.analysis.flags import pictures
 from delphi.formatting import number, numbers
-from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.protocol.study import Protocol
 from delphi.questions.quantity import Quantity
 from delphi.questions.rating import Rating
-from delphi.stats import Floats, Ints
+from delphi.questions.single_value import Estimate, Event
+from delphi.stats import Bools, Floats, Ints
+from delphi.stats.base.robust import is_wild
+
+_WIDE = 20
+"""Amounts that span more than this factor are drawn on a log scale."""
 
 
 @dataclass(frozen=True)
 class Revisions:
-    """The stances of the people who have one in both this round and the previous one."""
+    """The stances of the people who have one in each of two rounds."""
 
     who: Ints
-    """Positions in this round's responses."""
+    """Positions in the later round's responses."""
     before: Floats
     after: Floats
+    is_tame: Callable[[Floats], Bools]
+
+    def _only(self, kept: Bools) -> "Revisions":
+        return replace(self, who=self.who[kept], before=self.before[kept], after=self.after[kept])
+
+    def without(self, person: int) -> "Revisions":
+        return self._only(np.arange(len(self.who)) != person)
+
+    def without_wild(self) -> "Revisions":
+        """Leave out anyone whose answer was wild in either round."""
+        return self._only(self.is_tame(self.before) & self.is_tame(self.after))
 
 
 @dataclass(frozen=True)
@@ -60,23 +76,61 @@ class Stances:
     def now(self) -> Floats:
         return self.of(self.case.history.now)
 
+    @property
+    def agreed(self) -> float | None:
+        """The group's agreed judgment, if it gave one that has a place on the scale."""
+        agreed = self.case.history.now.agreed
+        stance = np.nan if agreed is None else float(self.placed(np.asarray(agreed)[None])[0])
+        return None if np.isnan(stance) else stance
+
+    def paired(self, earlier: Responses, later: Responses) -> Revisions:
+        first, second = paired(earlier, later)
+        before, after = self.of(earlier)[first], self.of(later)[second]
+        known = ~np.isnan(before + after)
+        return Revisions(second[known], before[known], after[known], self.is_tame)
+
     @cached_property
-    def revisions(self) -> Revisions | None:
+    def revisions(self) -> Revisions:
+        """The stances of those who have one in both this round and the one before. A first round has none."""
         history = self.case.history
         if history.previous is None:
-            return None
-        earlier, later = paired(history.previous, history.now)
-        before, after = self.of(history.previous)[earlier], self.now[later]
-        known = ~np.isnan(before + after)
-        return Revisions(later[known], before[known], after[known]) if known.sum() >= 4 else None
+            return Revisions(np.zeros(0, dtype=np.intp), np.zeros(0), np.zeros(0), self.is_tame)
+        return self.paired(history.previous, history.now)
+
+    def is_tame(self, stances: Floats) -> Bools:
+        """Mark the stances that are neither missing nor wild. No rating is wild."""
+        tame, question = ~np.isnan(stances), self.case.history.question
+        if isinstance(question, Quantity):
+            tame[tame] = ~is_wild(to_natural(stances[tame], question))
+        return np.asarray(tame)
+
+    def evened(self, stances: Floats) -> Floats:
+        """Take the logarithms of positive amounts, whose errors are proportional. The odd zero is raised."""
+        question = self.case.history.question
+        if not isinstance(question, Quantity) or question.event or question.scale == "log":
+            return stances
+        positive = stances[stances > 0]
+        return np.log(stances.clip(positive.min())) if len(positive) >= 0.9 * stances.size > 0 else stances
 
     def natural(self, stance: float) -> float:
         question = self.case.history.question
         return float(to_natural(np.array(stance), question) if isinstance(question, Quantity) else stance)
 
     def worded(self, stance: float) -> str:
-        question, text = self.case.history.question, number(self.natural(stance))
-        return question.with_unit(text) if isinstance(question, Quantity) else text
+        question, value = self.case.history.question, self.natural(stance)
+        if isinstance(question, Estimate):
+            return question.shown(value)
+        return question.with_unit(number(value)) if isinstance(question, Quantity) else number(value)
+
+    def _bare(self, low: float, high: float) -> list[str]:
+        """Word two stances without the unit, with enough digits to tell them apart."""
+        question = self.case.history.question
+        ends = self.natural(low), self.natural(high)
+        return [question.bare(end) for end in ends] if isinstance(question, Event) else numbers(*ends)
+
+    def worded_range(self, low: float, high: float) -> str:
+        question, (start, end) = self.case.history.question, self._bare(low, high)
+        return f"{start} to {question.with_unit(end) if isinstance(question, Quantity) else end}"
 
     def picture(self, rows: dict[str, Floats], *, mark: float | None = None, mark_label: str = "") -> Picture:
         question = self.case.history.question
@@ -85,11 +139,17 @@ class Stances:
             return pictures.of_values(
                 rows, ends, tuple(map(str, ends)), cells=cells, mark=mark, mark_label=mark_label
             )
+        # A wild answer would squeeze all the others into one bar.
+        rows = {label: values[self.is_tame(values)] for label, values in rows.items()}
         shown = np.concatenate([*rows.values(), [] if mark is None else [mark]])
-        ends = np.nanmin(shown), np.nanmax(shown)
-        return pictures.of_values(
-            rows, ends, numbers(*map(self.natural, ends)), mark=mark, mark_label=mark_label
-        )
+        labels, evened = self._bare(shown.min(), shown.max()), self.evened(shown)
+        if shown.min() > 0 and shown.max() > _WIDE * shown.min() and evened is not shown:
+            rows, mark, shown = (
+                {label: np.log(each) for label, each in rows.items()},
+                mark and log(mark),
+                evened,
+            )
+        return pictures.of_values(rows, (shown.min(), shown.max()), labels, mark=mark, mark_label=mark_label)
 
     def both_rounds(self, *, mark: float | None = None, mark_label: str = "") -> Picture:
         """Draw the last two rounds with all who answered.
@@ -106,15 +166,11 @@ def _known_to_ask(history: History[Any]) -> bool:
     return plan.asks_reasons and not (isinstance(plan, Protocol) and history.now.round <= plan.imported)
 
 
-def stances_of(cases: Sequence[Case[Any, Any]], *, among: Sequence[Case[Any, Any]]) -> list[Stances]:
-    """Return the stances of the cases with enough answers, sorted by item id.
-
-    Without a protocol, reasons are taken to have been asked for if any case in `among` has one.
-    """
+def stances_of(cases: Sequence[Case[Any, Any]]) -> list[Stances]:
+    """Return each case's stances. Without a protocol, reasons were asked for if any case has one."""
     asked = any(
         _known_to_ask(case.history) or any(any(round.explanations.tolist()) for round in case.history.rounds)
-        for case in among
+        for case in cases
         if case.history.previous
     )
-    enough = (case for case in cases if case.result.n >= FEWEST_ANSWERS)
-    return [Stances(case, asked) for case in sorted(enough, key=lambda case: case.result.question_id)]
+    return [Stances(case, asked) for case in cases]

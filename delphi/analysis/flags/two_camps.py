@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
-from math import ceil, exp, log
+from math import ceil, exp, log, sqrt
 
 import numpy as np
 
 from delphi.analysis.base.results import Flag
-from delphi.analysis.families.quantities.beliefs import MEDIAN_AND_90, to_natural
+from delphi.analysis.families.quantities.beliefs import MEDIAN_AND_90, to_natural, to_working
 from delphi.analysis.families.quantities.summary import QuantityCase
 from delphi.analysis.families.ratings import RatingCase
 from delphi.analysis.flags import pictures
@@ -15,13 +15,16 @@ from delphi.analysis.flags.stances import Stances
 from delphi.formatting import count, listed, number
 from delphi.questions.scales import format_points
 from delphi.stats import Floats
+from delphi.stats.base.robust import is_wild, mean_deviation
+from delphi.stats.pooling.estimate_clusters import FEWEST_IN_CAMP, camps_of_estimates
 from delphi.stats.pooling.quantity_clusters import camps_among, rounding_step, spread_ties
 from delphi.stats.ratings.bimodality import bimodality_log_bayes_factor, find_valley
 
-NEEDED_IN_RATINGS = {6: 18, 10: 7, 15: 3.3, 30: 4}
+NEEDED_IN_RATINGS = {6: 16.5, 10: 6.4, 15: 3.05, 30: 3.7, 60: 2}
 NEEDED_IN_BELIEFS = {4: 20, 8: 9.5}
 """The Bayes factor that is needed, by panel size. It is higher for small panels, which chance splits more."""
 SMALLEST_CAMP = 0.07
+FEWEST_RATINGS, FEWEST_BELIEFS, FEWEST_ESTIMATES = 5, 4, 2 * FEWEST_IN_CAMP
 _NINETY_IN_SDS = 3.29
 
 
@@ -33,7 +36,7 @@ def in_ratings(case: RatingCase) -> Flag | None:
     (poll,) = case.polls
     counts, scale, n = poll.panel[:-1], poll.scale, case.result.n
     peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    if n < 5 or (counts == peaks).all():  # The counts have no dip between peaks.
+    if (counts == peaks).all():  # The counts have no dip between peaks.
         return None
     evidence = bimodality_log_bayes_factor(counts, lowest=scale.min)
     coarseness = max(7 / len(counts), 1) ** 2  # On a short scale, chance leaves a gap more often.
@@ -74,7 +77,9 @@ def _logged_if_skewed(own: Floats) -> Floats:
     """Take logarithms if the experts' ranges widen with their estimates, so that a long tail is no camp."""
     if own.min() <= 0 or (np.log(own[:, 2]) <= np.log(own[:, 0])).any():
         return own
-    return min(own, np.log(own), key=lambda values: np.log(values[:, 2] - values[:, 0]).std().round(9))
+    return min(
+        own, np.log(own), key=lambda values: round(mean_deviation(np.log(values[:, 2] - values[:, 0])), 9)
+    )
 
 
 def _standard_deviations(own: Floats) -> Floats:
@@ -107,11 +112,14 @@ def _dips(case: QuantityCase, low: float, high: float) -> bool:
     return bool(heights[3:-3].min() <= 0.85 * min(heights[:2].max(), heights[-2:].max()))
 
 
-def in_beliefs(case: QuantityCase) -> Flag | None:
-    n = case.result.n
-    if n < 4:
+def in_beliefs(stances: Stances) -> Flag | None:
+    case = stances.case
+    assert isinstance(case, QuantityCase)
+    n, own = case.result.n, case.curves.quantile(MEDIAN_AND_90)
+    # A wild answer would make any one cluster fit badly, and so pass for evidence of several.
+    own = own[~np.any([is_wild(each) for each in to_natural(own, case.history.question).T], axis=0)]
+    if len(own) < FEWEST_BELIEFS:
         return None
-    own = case.curves.quantile(MEDIAN_AND_90)
     own = own[own[:, 1].argsort()]
     standardised = _standardised(own, to_natural(own, case.history.question))
     found = None if standardised is None else camps_among(standardised, smallest=SMALLEST_CAMP)
@@ -123,7 +131,7 @@ def in_beliefs(case: QuantityCase) -> Flag | None:
         return None
 
     lower, upper = max(pairwise(camps), key=lambda pair: min(map(len, pair)))
-    stances, gap, strays = Stances(case), (lower[-1] + upper[0]) / 2, n - sum(sizes)
+    gap, strays = (lower[-1] + upper[0]) / 2, n - sum(sizes)
     places = [
         f"{size:,}{'' if k else ' experts put this'} near {stances.worded(centre)}"
         for k, (size, centre) in enumerate(zip(sizes, centres, strict=True))
@@ -146,4 +154,33 @@ def in_beliefs(case: QuantityCase) -> Flag | None:
             "split": stances.natural(gap),
         },
         picture=stances.picture({"Middle estimates": own[:, 1]}, mark=gap, mark_label="Gap"),
+    )
+
+
+def in_estimates(stances: Stances) -> Flag | None:
+    question, working = stances.case.history.question, np.sort(stances.now[stances.is_tame(stances.now)])
+    low, high = question.limits
+    found = camps_of_estimates(to_natural(working, question), span=high - low)
+    if found is None:
+        return None
+    lower, upper = np.split(working, [found.below])
+    larger, smaller = sorted((lower, upper), key=len, reverse=True)
+    ends = stances.natural(lower[-1]), stances.natural(upper[0])
+    split = sqrt(ends[0]) * sqrt(ends[1]) if ends[0] > 0 and not question.event else sum(ends) / 2
+    return Flag(
+        code="two-camps",
+        title="Two camps",
+        message=(
+            f"{len(larger):,} people put this near {stances.worded(float(np.median(larger)))} and "
+            f"{len(smaller):,} near {stances.worded(float(np.median(smaller)))}, with few between. "
+            f"The median of {stances.worded(float(np.nanmedian(stances.now)))} hides that."
+        ),
+        advice="Check that both camps used the same unit, and ask what each assumes. Report the split.",
+        strength="clear" if found.is_clear else "possible",
+        degree=len(smaller) / len(working),
+        evidence={"minority": len(smaller), "split": split, "separation": found.separation},
+        people=len(smaller),
+        picture=stances.picture(
+            {"Estimates": working}, mark=float(to_working(np.array(split), question)), mark_label="Gap"
+        ),
     )

@@ -34,7 +34,7 @@ VERSION = 2
 
 _LISTS = (
     *("groups", "density", "intervals", "scenarios", "refits"),
-    *("notes", "set_aside", "movement", "pairwise"),
+    *("notes", "set_aside", "movement", "pairwise", "checks_run", "checks_not_run"),
 )
 """The fields that do not fit in a cell of a data frame."""
 
@@ -152,18 +152,18 @@ def summarise(judgments: Judgments, rounds: Iterable[int] | None = None) -> Anal
     for round in judgments.rounds if rounds is None else rounds:
         histories = judgments.histories(round)
         cases = [FAMILIES[history.question.family].summarise(history) for history in histories]
-        item_flags, round_flags = assess(cases)
+        on_items, on_round = assess(cases)
         results = [
             case.result.model_copy(
                 update={
-                    "flags": flags,
+                    **found,
                     "replication": case.replication if isinstance(case, JudgedCase) else None,
                     "change": change(case.history),
                     "not_asked": case.history.not_shown,
                     **_off_scale(case),
                 }
             )
-            for case, flags in zip(cases, item_flags, strict=True)
+            for case, found in zip(cases, on_items, strict=True)
         ]
         items += results
         overviews.append(
@@ -171,7 +171,7 @@ def summarise(judgments: Judgments, rounds: Iterable[int] | None = None) -> Anal
                 round=round,
                 rulebook=judgments.rulebook(round),
                 item_outcomes=item_outcomes(judgments, round, cases),
-                flags=round_flags,
+                **on_round,
                 content_validity=content_validity(judgments, results),
                 indices=indices(judgments, round, results),
                 priorities=priorities(judgments, round),

@@ -13,6 +13,7 @@ from delphi.stats import Floats, Ints
 _MOST_CELLS = 11
 _DRAWS = 5_000
 _LARGEST_SAMPLE = 100
+_LARGE_PANEL = 40
 
 _Model = tuple[Floats, Floats]
 """The prior weight of each candidate shape, and the shapes' log probabilities of the cells."""
@@ -73,7 +74,9 @@ def _cell_log_probabilities(shapes: Floats, strays: float, styles: Sequence[Floa
 def _mixture_model(*families: tuple[float, Floats]) -> _Model:
     """Combine families of shapes into a model, sharing each family's weight equally among its shapes."""
     weights = [np.full(len(shapes), weight / len(shapes)) for weight, shapes in families]
-    return np.concatenate(weights), np.vstack([shapes for _, shapes in families])
+    return np.concatenate(weights) / sum(weight for weight, _ in families), np.vstack(
+        [shapes for _, shapes in families]
+    )
 
 
 @cache
@@ -103,15 +106,22 @@ def _unimodal_model(size: int, lowest: int) -> _Model:
 def _bimodal_model(size: int, lowest: int) -> _Model:
     """Return the two-mode model, in which the modes are at least half the scale apart."""
 
-    def camps(places: list[tuple[int, int]], sd: float, styles: Sequence[Floats] = ()) -> Floats:
-        shares = (0.15, 0.3, 0.45, 0.55, 0.7, 0.85)
+    def camps(
+        places: Sequence[tuple[float, float]],
+        sd: float,
+        styles: Sequence[Floats] = (),
+        shares: Sequence[float] = (0.15, 0.3, 0.45, 0.55, 0.7, 0.85),
+    ) -> Floats:
         low, high, share = np.array([(*place, share) for place, share in product(places, shares)]).T
         width = np.full(len(share), sd)
         lower, upper = (_two_piece_normals(size, centre, width, width, piled=True) for centre in (low, high))
         return _cell_log_probabilities(share[:, None] * lower + (1 - share[:, None]) * upper, 0.005, styles)
 
     anywhere = [(low, high) for low in range(1, 6) for high in range(low + 4, 10)]
+    # A large panel pins the centres down more finely than whole points, and shows a smaller minority.
+    half_points = [(low / 2, high / 2) for low in range(2, 11) for high in range(low + 8, 19)]
     return _mixture_model(
+        *((0.04, camps(half_points, sd, shares=(0.1, 0.15, 0.85, 0.9))) for sd in (0.75, 1.05)),
         (0.42, camps([(2, 8)], 1)),
         (0.08, camps([(2, 7), (3, 8)], 1)),
         (0.02, camps(anywhere, 1.1)),
@@ -138,25 +148,28 @@ def find_valley(counts: Ints, *, fewest: int) -> range | None:
     """Find the emptiest stretch of the scale that has `fewest` people and a clear peak on each side.
 
     On scales of seven points or more, the stretch and each peak span at least two points, so that a single
-    unpopular number is not taken for a gap.
+    unpopular number is not taken for a gap. Beside a large majority a small camp's gap can be one point wide,
+    so in a large panel that will do if there is no wider one.
     """
     cells = _cells(len(counts))
     gathered = np.bincount(cells, counts).tolist()
     width = 2 if len(gathered) >= 7 else 1
     peaks = [sum(gathered[k : k + width]) / width for k in range(len(gathered) - width + 1)]
     found = []
-    for start in range(1, len(gathered) - width):
-        for stop in range(start + width, len(gathered)):
+    narrowest = 1 if sum(gathered) >= _LARGE_PANEL else width
+    for start in range(1, len(gathered) - narrowest):
+        for stop in range(start + narrowest, len(gathered)):
             if min(sum(gathered[:start]), sum(gathered[stop:])) < fewest:
                 continue
             left = max(peaks[: start - width + 1], default=gathered[0] / width)
             peak = min(left, max(peaks[stop:], default=gathered[-1] / width))
             height = sum(gathered[start:stop]) / (stop - start)
             if height <= 0.75 * peak:
-                found.append(((stop - start) * (peak**0.5 - height**0.5) ** 2, start, stop))
+                depth = (stop - start) * (peak**0.5 - height**0.5) ** 2
+                found.append((stop - start >= width, depth, start, stop))
     if not found:
         return None
-    start, stop = np.searchsorted(cells, max(found)[1:])
+    start, stop = np.searchsorted(cells, max(found)[2:])
     return range(start, stop)
 
 

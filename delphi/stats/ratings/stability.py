@@ -31,23 +31,30 @@ def mcnemar_test(gained: int, lost: int) -> float:
     return min(1.0, 2 * float(binomial_sf(max(gained, lost), gained + lost)))
 
 
-def wilcoxon_test(table: Ints) -> float | None:
-    """Return the two-sided p-value of Wilcoxon's signed-rank test, or None if no one changed.
+def signed_rank_test(up: Ints, down: Ints) -> float:
+    """Return the one-sided p-value of Wilcoxon's signed-rank test that changes go up.
 
-    Up to 50 changes it is exact, conditional on the ties.
+    The changes are counted by their size, smallest first. Up to 50 it is exact, conditional on the ties.
     """
+    changes = up + down
+    ranks = midranks(changes)
+    against = down @ ranks
+    if changes.sum() > _EXACT_UP_TO:
+        return float(ndtr((against - changes @ ranks / 2) / np.sqrt(changes @ ranks**2 / 4)))
+    ways = np.zeros(int(2 * against) + 1)
+    ways[0] = 1
+    for doubled in np.repeat(2 * ranks, changes).astype(np.intp).tolist():
+        ways[doubled:] += ways[:-doubled]
+    return float(ways.sum() / 2.0 ** changes.sum())
+
+
+def wilcoxon_test(table: Ints) -> float | None:
+    """Return the two-sided p-value of Wilcoxon's signed-rank test, or None if no one changed."""
     before, after = np.nonzero(table)
     size = len(table)
     steps = np.bincount(after - before + size - 1, table[before, after], 2 * size - 1).astype(np.intp)
     up, down = steps[size:], steps[size - 2 :: -1]
     if not (changes := up + down).any():
         return None
-    ranks = midranks(changes)
-    smaller = min(up @ ranks, down @ ranks)
-    if changes.sum() > _EXACT_UP_TO:
-        return float(2 * ndtr((smaller - changes @ ranks / 2) / np.sqrt(changes @ ranks**2 / 4)))
-    ways = np.zeros(int(2 * smaller) + 1)
-    ways[0] = 1
-    for doubled in np.repeat(2 * ranks, changes).astype(np.intp).tolist():
-        ways[doubled:] += ways[:-doubled]
-    return min(1.0, float(2 * ways.sum() / 2.0 ** changes.sum()))
+    rises = (up - down) @ midranks(changes) > 0
+    return min(1.0, 2 * (signed_rank_test(up, down) if rises else signed_rank_test(down, up)))

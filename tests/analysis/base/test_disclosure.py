@@ -241,9 +241,9 @@ def test_a_small_panel_that_stays_together_is_told_how_it_moved():
     assert shown([("", [7, 7]), ("", [8, 8]), ("", [2, 5])])[1].change.unchanged == 2
 
 
-def test_the_answer_that_would_tip_a_hidden_group_is_not_quoted():
+def test_the_hidden_group_that_a_verdict_hangs_on_is_not_named():
     people = [*[("A", [9])] * 12, ("B", [9]), ("B", [9]), ("B", [6])]
     rule = {"name": "comet", "groups": "each"}
     for audience, quoted in (("coordinator", True), ("panel", False)):
         flags = [flag for flag in shown(people, audience, rule=rule)[0].flags if flag.code == "fragile"]
-        assert ["rating of 6" in flag.message for flag in flags] == [True] * quoted
+        assert ["“B” (3 answers)" in flag.message for flag in flags] == [True] * quoted

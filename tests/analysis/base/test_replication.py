@@ -24,12 +24,12 @@ def test_a_share_replicates_as_the_binomial_says(high, n):
 
 
 def test_no_consensus_replicates_too():
-    assert replication([8] * 12 + [5] * 8) == round(binom.cdf(13, 20, 0.6), 2)
+    assert replication([8] * 12 + [5] * 8) == round(binom.cdf(13, 20, 0.6), 3)
 
 
 def test_both_parts_of_the_rule_count_and_the_spread_inside_a_band_does_not():
     ways = [(low, 20 - low - high, high) for high in range(14, 21) for low in range(min(3, 21 - high))]
-    exact = round(multinomial.pmf(ways, 20, [0.1, 0.1, 0.8]).sum(), 2)
+    exact = round(multinomial.pmf(ways, 20, [0.1, 0.1, 0.8]).sum(), 3)
     assert replication([1, 1, 5, 5] + [9] * 16) == replication([2, 3, 4, 6] + [7, 8] * 8) == exact
 
 
@@ -38,13 +38,13 @@ def test_each_group_keeps_its_size(groups):
     first, second = binom.sf(3, 5, 0.8), binom.sf(13, 20, 0.75)
     exact = first * second if groups == "each" else 1 - (1 - first) * (1 - second)
     ratings = [8] * 4 + [5] + [8] * 15 + [5] * 5
-    assert replication(ratings, [5, 20], groups=groups) == round(exact, 2)
+    assert replication(ratings, [5, 20], groups=groups) == round(exact, 3)
 
 
 @pytest.mark.parametrize(("counted", "exact"), [(False, 1), (True, binom.sf(6, 10, 0.7))])
 def test_those_unable_to_score_count_as_the_rule_counts_them(counted, exact):
     rows = pd.DataFrame({"expert": range(10), "item": "a", "rating": [8] * 7 + ["unable"] * 3})
-    assert analyze(rows, rule={"count_unable": counted}).item("a").replication == round(exact, 2)
+    assert analyze(rows, rule={"count_unable": counted}).item("a").replication == round(exact, 3)
 
 
 @pytest.mark.parametrize("rule", ["rand", "ipras", "median-iqr", "cvi", "mean >= 6.5 and sd < 2.2"])
@@ -78,7 +78,7 @@ def test_without_a_verdict_there_is_none():
 )
 def test_a_choice_replicates_if_the_same_options_are_agreed(kind, answers, exact):
     rows = pd.DataFrame({"expert": range(10), "item": "a", "kind": kind, "answer": answers})
-    assert analyze(rows).item("a").replication == round(exact, 2)
+    assert analyze(rows).item("a").replication == round(exact, 3)
 
 
 def test_estimates_under_a_rule_replicate_and_the_panel_gets_a_round_figure():
@@ -100,7 +100,7 @@ def test_an_items_criteria_are_resampled_by_person(rule, same_doubters):
     (outcome,) = analyze(pd.DataFrame(rows | {"rating": first + second}), rule=rule).rounds[0].item_outcomes
     ways = [(x, y, 10 - x - y) for x in range(4) for y in range(4)]
     exact = binom.sf(6, 10, 0.8) if same_doubters else multinomial.pmf(ways, 10, [0.2, 0.2, 0.6]).sum()
-    assert outcome.replication == round(exact, 2)
+    assert outcome.replication == round(exact, 3)
 
 
 @pytest.mark.parametrize(

@@ -74,27 +74,73 @@ def test_a_group_can_dissent_on_a_yes_or_no():
     assert (flag.code, flag.groups) == ("group-dissent", ("Patients",))
 
 
-@given(st.lists(st.integers(1, 9), min_size=4, max_size=12), st.sampled_from(["comet", "rand", "ipras"]))
-def test_fragile_is_exactly_what_one_changed_answer_would_overturn(ratings, rule):
-    others = [
-        ratings[:k] + moved + ratings[k + 1 :]
-        for k, own in enumerate(ratings)
-        for moved in ([], [max(own - 1, 1)], [min(own + 1, 9)])
-    ]
-    verdicts = {
-        result.verdict
-        for result in analyze(table(*map(rated, [ratings, *others])), scale="1-9", rule=rule).items
-    }
-    assert ("fragile" in flags(rated(ratings), rule=rule)) == (len(verdicts) > 1)
+@pytest.mark.parametrize(
+    ("ratings", "cause"),
+    [
+        ([8] * 14 + [5] * 6, "70% rate it 7 to 9, and the rule’s limit is 70%"),
+        ([8] * 86 + [2] * 14, "14% rate it 1 to 3, and the rule’s limit is 15%"),
+        ([8] * 703 + [5] * 297, "70.3% rate it 7 to 9, and the rule’s limit is 70%"),
+    ],
+)
+def test_a_close_call_names_the_condition_that_it_hangs_on(ratings, cause):
+    assert flags(rated(ratings))["fragile"].message == f"The result is consensus in, but only just: {cause}."
 
 
-def test_a_share_that_misses_the_rule_is_not_rounded_up_to_it():
-    assert "16 of 23 (69.6%)" in flags(rated([8] * 16 + [5] * 7))["fragile"].message
+@pytest.mark.parametrize("ratings", [[7] * 16 + [6] * 7, [7] * 17 + [6] * 3, [4, 4, 7, 7, 7, 7]])
+def test_a_near_miss_or_a_firm_verdict_is_left_to_its_replication(ratings):
+    assert flags(rated(ratings)) == {}
+
+
+@pytest.mark.parametrize(
+    ("carers", "code", "words"),
+    [
+        ([8, 8, 8, 5], "fragile", "consensus in, hangs on the group “0” (4 answers)"),
+        ([8, 8, 8, 6, 6], "fragile", "no consensus, hangs on the group “0” (5 answers)"),
+        ([8, 6, 6, 6], "rule-dependent", "no consensus, because of the group “0” (4 answers) alone"),
+    ],
+)
+def test_a_verdict_by_group_names_the_small_group_that_it_hangs_on(carers, code, words):
+    found = flags(rated(carers + [8] * 57 + [6] * 3, groups=[len(carers), 30, 30]), groups="each")
+    assert words in found[code].message
+    assert found[code].groups == ("0",)
+
+
+def test_a_close_call_on_a_choice_names_the_option():
+    rows = {"expert": range(20), "item": "a", "kind": "choice", "answer": ["A"] * 14 + ["B", "C"] * 3}
+    (flag,) = analyze(pd.DataFrame(rows)).item("a").flags
+    assert flag.message.startswith("The result for “A” is consensus in, but only just: 70% choose it")
 
 
 def test_rule_dependent_names_the_other_rules():
     assert "“RAND IPRAS”" in flags(rated([7] * 12 + [6] * 8))["rule-dependent"].message
     assert "rule-dependent" not in flags(rated([8] * 20))
+
+
+@pytest.mark.parametrize(
+    ("ratings", "rule", "verdict"),
+    [
+        ([6] * 20, "share(6-9) >= 70", "in"),
+        ([7] * 20, "share(8-9) >= 70", "none"),
+        ([2] * 20, "share(1-3) >= 70", "in"),
+        ([9] * 20, "share(1-3) >= 70", "out"),
+    ],
+)
+def test_the_common_rules_use_the_band_of_the_studys_rule(ratings, rule, verdict):
+    result = seen(rated(ratings), "coordinator", rule=rule)
+    assert (set(result.methods.values()), result.flags) == ({verdict}, ())
+
+
+def test_churn_is_between_the_sides_of_the_studys_rule():
+    item = rated([7] * 10 + [9] * 10, [9] * 10 + [7] * 10)
+    assert "churn" not in flags(item)
+    assert "churn" in flags(item, rule="share(8-9) >= 70")
+
+
+def test_wavering_without_a_consensus_is_flagged_only_where_it_keeps_a_study_going():
+    item = rated([1] * 15 + [4, 7] * 10 + [9] * 15, [1] * 15 + [7, 4] * 10 + [9] * 15)
+    assert "churn" not in flags(item)
+    plan = Plan(items=(Rating(id="q0", text="A"),), stop="stable")
+    assert next_round(plan, summarise(tabulate(table(item), plan))).stop is None
 
 
 def test_conformity_is_not_assessed_where_no_reason_was_asked():

@@ -82,9 +82,7 @@ def test_a_flag_speaks_in_the_protocols_words():
         for f in analyze(table(a=[6] * 4 + [7] * 4 + [9]), rule="rand").item("a").flags
         if f.code == "fragile"
     )
-    assert flag.message.endswith(
-        "“Appropriate”. If one rating of 7 had been 6, the result would be “Uncertain”."
-    )
+    assert flag.message.startswith("The result is “Appropriate”, but only just: the median is 7")
 
 
 def test_a_group_that_the_rule_names_and_the_table_lacks_is_pointed_out():
