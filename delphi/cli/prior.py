@@ -16,13 +16,18 @@ from delphi.errors import Refused
 @data_option
 @intercept_option
 @click.option(
+    "--headline", is_flag=True, help="Export only the study’s result, where that is not the linear pool."
+)
+@click.option(
     "--format",
     "output_format",
     type=click.Choice(["text", "json", "r", "stan", "pymc"]),
     default="text",
     show_default=True,
 )
-def prior(table: Path, output_format: str, data: str | None, intercept_sd: float, **settings: Any) -> None:
+def prior(
+    table: Path, output_format: str, headline: bool, data: str | None, intercept_sd: float, **settings: Any
+) -> None:
     """Export a quantity's pool as parameters, or as lines for R, Stan or PyMC."""
     from delphi.analysis.priors.export import export_prior
     from delphi.analysis.priors.posterior_export import export_posterior
@@ -33,10 +38,13 @@ def prior(table: Path, output_format: str, data: str | None, intercept_sd: float
     found = (
         export_posterior(own, read_data(data, own, intercept_sd=intercept_sd)) if data else export_prior(own)
     )
+    if headline and data:
+        raise Refused("a posterior is exported only for the linear pool. Leave out --headline or --data.")
+    found = (headline and found.headline) or found
     if output_format in ("text", "json"):
         print_result(found, output_format, export_as_text)
         return
     if not found.code:
         raise Refused(found.notes[-1])
     click.echo(found.code[output_format])
-    print_notes(found.notes)
+    print_notes([*found.notes, *["Give --headline to export the study’s result."] * bool(found.headline)])

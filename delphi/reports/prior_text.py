@@ -62,6 +62,19 @@ def before_data(found: Update) -> str:
     )
 
 
+def under_headline(found: Update) -> str:
+    """State the outcome under the study's result, or return "" if that is the linear pool itself."""
+    if not (lead := next((each for each in found.others if each.name == found.headline), None)):
+        return ""
+    when = f"After {found.data}, its" if found.data else "Its"
+    said = f"The study’s result is “{lead.name}”. {when} median is {lead}.{_as_ratio(found.scale, lead)}"
+    if found.threshold is None:
+        return said
+    return (
+        f"{said} Its probability of at most {value_on(found.scale, found.threshold)} is {chance(lead.below)}."
+    )
+
+
 def conclusions(found: Update) -> list[str]:
     main, lines = found.posterior, [before_data(found)]
     if found.data:
@@ -205,7 +218,7 @@ def _heading(found: Update | Monitoring | Export) -> str:
 
 def update_as_text(found: Update) -> str:
     return _text(
-        [_heading(found), *conclusions(found), robustness(found)],
+        [_heading(found), under_headline(found), *conclusions(found), robustness(found)],
         [*columns(views_table(found)), omitted_experts_note(len(found.weights))],
         [evidence(found), *columns(factors_table(found))] if found.bayes_factors else [],
         found.notes,
@@ -227,5 +240,9 @@ def propagation_as_text(found: Propagation) -> str:
 
 
 def export_as_text(found: Export) -> str:
-    pool = f"Linear pool{f', after {found.data}' * bool(found.data)}: {found.interval}"
-    return _text([_heading(found), pool, *parameters(found)], found.notes)
+    pool = f"{found.name}{f', after {found.data}' * bool(found.data)}: {found.interval}"
+    lead = found.headline
+    first = (
+        [f"The study’s result. {lead.name}: {lead.interval}", *parameters(lead), *lead.notes] if lead else []
+    )
+    return _text([_heading(found)], first, [pool, *parameters(found)], found.notes)

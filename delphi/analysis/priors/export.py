@@ -1,7 +1,7 @@
 """Exports a prior as parameters, and as code for R, Stan and PyMC."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from delphi.analysis.base.results import Result
 from delphi.analysis.families.quantities.beliefs import MEDIAN_AND_90
 from delphi.analysis.families.quantities.item_pools import Interval
 from delphi.analysis.families.quantities.refits import Refit, refit_points
+from delphi.analysis.priors.headline import headline_prior
 from delphi.analysis.priors.prior import TRANSFORMS, Prior
 from delphi.stats import Floats
 from delphi.stats.curves.distributions import DISTRIBUTIONS
+from delphi.stats.curves.exact import Cdfs
 from delphi.stats.curves.fitting import FIT_TOLERANCE, CdfPoints
 from delphi.stats.pooling import pools
 
@@ -42,15 +44,19 @@ class Export(Result):
     item: str
     round: int
     scale: str
+    name: str = "Linear pool"
+    """What is exported."""
     data: str | None = None
     """The data that the pool was updated with, if this is its posterior."""
     interval: Interval
-    """The median and 90% interval of the linear pool itself, not of a refit."""
+    """The median and 90% interval of the pool itself, not of a refit."""
     refits: tuple[Refit, ...]
     """The best single family, then a mixture if that is closer."""
     code: dict[str, str]
     """Code for the last of the refits, under the keys `r`, `stan` and `pymc`."""
     notes: tuple[str, ...]
+    headline: "Export | None" = None
+    """The same for the study's result, if that is not the linear pool."""
 
 
 def _real_literal(number: float) -> str:
@@ -184,8 +190,16 @@ def export_points(prior: Prior, p: Floats, x: Floats, interval: Interval, stage:
     )
 
 
-def export_prior(prior: Prior) -> Export:
-    """Refit the linear pool on the prior's scale, and write it as code."""
-    p, x = pools.linear_pool_points(prior.curves, weights=prior.weights)
-    interval = Interval.of(pools.linear_quantiles(prior.curves, MEDIAN_AND_90, weights=prior.weights))
+def _export_pool(prior: Prior, curves: Cdfs, weights: Floats) -> Export:
+    p, x = pools.linear_pool_points(curves, weights=weights)
+    interval = Interval.of(pools.linear_quantiles(curves, MEDIAN_AND_90, weights=weights))
     return export_points(prior, p, x, interval, "prior")
+
+
+def export_prior(prior: Prior) -> Export:
+    """Refit the linear pool on the prior's scale, and write it as code. Do the same for any other headline."""
+    found = _export_pool(prior, prior.curves, prior.weights)
+    if not (lead := headline_prior(prior)):
+        return found
+    headline = _export_pool(replace(prior, notes=()), lead.curve, np.ones(1))
+    return found.model_copy(update={"headline": headline.model_copy(update={"name": lead.name})})

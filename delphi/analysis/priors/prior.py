@@ -296,7 +296,9 @@ def prior_of(
             "A very large value stands in for it, so means and far percentiles say nothing."
         )
     planned = planned_weights(history, counted)
-    if history.plan.pooling.planned not in (None, "linear", "cooke"):
+    if history.now.agreed is not None and has_curve(history.now.agreed[None], question)[0]:
+        notes.append("The study’s result is the group’s agreed judgment, not this linear pool.")
+    elif history.plan.pooling.planned not in (None, "linear", "cooke"):
         notes.append(
             f"The protocol’s result is the {history.plan.pooling.planned} pool, not this linear one."
         )

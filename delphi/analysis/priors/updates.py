@@ -11,6 +11,7 @@ from delphi.analysis.base.results import Result
 from delphi.analysis.families.quantities.beliefs import MEDIAN_AND_90
 from delphi.analysis.families.quantities.item_pools import Interval
 from delphi.analysis.priors.alternatives import alternative_pools
+from delphi.analysis.priors.headline import headline_prior
 from delphi.analysis.priors.prior import Prior
 from delphi.analysis.priors.trial_data import Data, assumptions, ratio_in
 from delphi.errors import Refused
@@ -73,6 +74,8 @@ class Update(Result):
     prior: Interval
     posterior: PosteriorSummary
     others: tuple[PosteriorSummary, ...]
+    headline: str | None = None
+    """The one of `others` that is the study's result, if that is not the linear pool."""
     changes: tuple[str, ...]
     """The priors under which the decision is the opposite one."""
     no_effect: float | None
@@ -228,6 +231,7 @@ def update(
         prior=Interval.of(stated.quantile(MEDIAN_AND_90)[0]),
         posterior=main,
         others=tuple(others),
+        headline=lead.name if (lead := headline_prior(prior)) else None,
         changes=tuple(each.name for each in others if each.decision != main.decision),
         no_effect=no_effect,
         bayes_factor=factor,

@@ -135,7 +135,18 @@ def test_every_pool_and_the_agreed_judgment_decide_too():
     for name in ("Logarithmic pool", "Quantile average"):
         assert view(found, name).below == approx(stats.norm.cdf(0, 0.25, 0.5**0.5), abs=1e-3)
     assert view(found, "Bayesian normal").p50 == approx(0.5 / 1.75, abs=1e-3)
-    assert found.changes == ("Agreed consensus",)
+    assert found.changes == ("Agreed consensus",) and found.headline == "Agreed consensus"
+
+
+def test_the_export_holds_the_study_s_result_where_that_is_not_the_linear_pool():
+    table = normals([-1, 2], [1, 3])
+    agreed = pd.concat([table, normals([-3], [1]).assign(expert="consensus")])
+    averaged = delphi.prior(table, "x", pooling={"pool": "quantile-average"})
+    for prior, expected in ((delphi.prior(agreed, "x"), (-3, 1)), (averaged, (0.5, 2))):
+        (refit,) = delphi.export_prior(prior).headline.refits
+        assert refit.family == "normal"
+        assert tuple(refit.components[0].parameters.values()) == approx(expected, abs=1e-3)
+    assert delphi.export_prior(delphi.prior(table, "x")).headline is None
 
 
 @pytest.mark.parametrize(

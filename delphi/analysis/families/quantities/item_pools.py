@@ -128,19 +128,39 @@ class Scenario(Interval):
     sse: float = 0
 
 
+def _bayesian(
+    history: History[Quantity], moments: tuple[Floats, Floats], weights: Floats
+) -> pools.NormalPosterior | None:
+    return pools.bayesian_normal(*moments, weights=weights, correlation=history.plan.pooling.correlation)
+
+
+def pool_quantiles(
+    history: History[Quantity],
+    counted: Bools,
+    curves: Curves,
+    weights: Floats,
+    p: Floats,
+    moments: tuple[Floats, Floats] | None = None,
+) -> dict[str, Floats | None]:
+    """Return every pool's quantiles on the working scale, or None for a pool that does not exist."""
+    question, posterior = history.question, _bayesian(history, moments or curves.moments(), weights)
+    binned = histograms(history.now.answers[counted], question)
+    return {
+        "linear": pools.linear_quantiles(curves, p, weights=weights),
+        "log": log_pool_quantiles(curves, p, weights=weights),
+        "quantile-average": pools.average_quantiles(curves, p, weights=weights),
+        "histogram": pools.linear_quantiles(binned, p, weights=weights),
+        "bayesian": posterior.quantile(p, *working_limits(question)) if posterior else None,
+    }
+
+
 def all_pools(history: History[Quantity], counted: Bools, curves: Curves, weights: Floats) -> dict[str, Any]:
     """Compute the fields `pools`, `variance` and `effective_experts` of a result."""
-    question, beliefs = history.question, history.now.answers[counted]
-    (lower, upper), at = working_limits(question), Percentiles.of(history)
-    moments = curves.moments()
-    posterior = pools.bayesian_normal(*moments, weights=weights, correlation=history.plan.pooling.correlation)
-    found = {
-        "linear": pools.linear_quantiles(curves, at.p, weights=weights),
-        "log": log_pool_quantiles(curves, at.p, weights=weights),
-        "quantile-average": pools.average_quantiles(curves, at.p, weights=weights),
-        "histogram": pools.linear_quantiles(histograms(beliefs, question), at.p, weights=weights),
-        "bayesian": posterior.quantile(at.p, lower, upper) if posterior else None,
-    }
+    at, moments = Percentiles.of(history), curves.moments()
+    found, posterior = (
+        pool_quantiles(history, counted, curves, weights, at.p, moments),
+        _bayesian(history, moments, weights),
+    )
     return {
         "pools": {name: at.interval(working) for name, working in found.items()},
         "variance": Variance(**vars(pools.split_variance(*moments, weights=weights))),
