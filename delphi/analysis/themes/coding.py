@@ -105,6 +105,10 @@ class Coding:
         found = {self.merged.get(theme, theme) for theme in themes}
         return tuple(sorted(theme for theme in found if theme in self.names and theme))
 
+    def has_coded(self, coder: int, round: int) -> bool:
+        own = (step for step in self.steps if step.coder == coder and step.number not in self.undone)
+        return any(step.kind == StepKind.CODE and step.details.get("round") == round for step in own)
+
     def last_undoable(self, coder: int) -> Step | None:
         """Return a coder's latest step that still stands, if it came after any change in blinding."""
         for step in reversed(self.steps):

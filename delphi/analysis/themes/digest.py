@@ -125,7 +125,10 @@ def shared_codes(
         if all(key in coding.codes and key[1] in words for key in keys):
             covered.setdefault(text.question, set()).add(text.expert)
     names = shared_names(texts, coding, rewordings, mask)
-    return {id: SharedCodes(names, own, frozenset(covered.get(id, ()))) for id, own in points.items()}
+    return {
+        id: SharedCodes({t: names[t] for p in own for t in p.themes}, own, frozenset(covered.get(id, ())))
+        for id, own in points.items()
+    }
 
 
 def _by_typicality(theme: int, points: Sequence[SharedPoint], quoted: set[str]) -> list[SharedPoint]:

@@ -35,6 +35,16 @@ class Reasons(Reply):
     """With names masked."""
 
 
+class DigestTheme(Reply):
+    item: str
+    criterion: str | None
+    name: str
+    """Empty where the first quote serves as the name."""
+    people: int
+    sides: dict[str, int]
+    quotes: list[str]
+
+
 class FlagAnswer(Reply):
     item: str | None
     """Null for a flag on the round."""
@@ -59,6 +69,8 @@ class Summary(Reply):
     dropped: list[str]
     """The items that the team dropped before they had a verdict."""
     reasons: list[Reasons]
+    themes: list[DigestTheme]
+    """The released digest of the reasons."""
     flag_answers: list[FlagAnswer]
 
 
@@ -92,6 +104,19 @@ def read_summary(study: Study, role: str, round: Round, query: View) -> Summary:
             )
             for result in (results if query.reasons else [])
             for side in report.reasons(result, query.reasons)
+        ],
+        themes=[
+            DigestTheme(
+                item=result.item,
+                criterion=result.criterion,
+                name=theme.name,
+                people=theme.people,
+                sides=dict(theme.sides),
+                quotes=[quote.text for quote in theme.quotes],
+            )
+            for result in results
+            if (digest := report.digest(result))
+            for theme in digest.themes
         ],
         flag_answers=[
             FlagAnswer(

@@ -48,6 +48,8 @@ from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.redactions import redaction_texts, redactions_of
 from delphi.workflow.studies.studies import attached_to, files_of, item_versions, own_files_in, protocol_of
 from delphi.workflow.studies.unlinked_answers import aliases_of, apply_aliases
+from delphi.workflow.themes.reading import coded_workspace
+from delphi.workflow.themes.tables import codes_table
 
 FORMAT = 1
 WITHHELD = "[withheld]"
@@ -196,6 +198,8 @@ def make_bundle(site: Site, db: Session, study: Study) -> bytes:
         "orders.json": _json(domain_orders(db, study, rounds)),
         "statements.json": _json(entries_of(db, study.id)),
     }
+    if space := coded_workspace(site, db, study):
+        files["codes.csv"] = codes_table(space, for_outsiders=True).getvalue().encode()
     for each in rounds:
         files[f"rounds/{each.number}/protocol.json"] = _json(each.protocol.model_dump(mode="json"))
         files[f"rounds/{each.number}/answers.json"] = audit.canonical_json(

@@ -10,7 +10,7 @@ from typing import Any
 from sqlmodel import Session
 
 from delphi.analysis.themes.coding import UNDOABLE, Split, Step, StepKind
-from delphi.analysis.themes.points import Point, comparable, points_of
+from delphi.analysis.themes.points import comparable, points_of
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
 from delphi.store.models.coding import CodingStep
@@ -254,8 +254,8 @@ def _builds_on(later: Step, earlier: Step) -> bool:
     return same_point or StepKind.SPLIT in (later.kind, earlier.kind)
 
 
-def undo_step(coder: Coder, key: str) -> Point | None:
-    """Undo one of the coder's own steps, unless later work rests on it. Return a point that it was about."""
+def undo_step(coder: Coder, key: str) -> str:
+    """Undo one of the coder's own steps, unless later work rests on it. Return its point's id, if any."""
     with _step(coder) as step:
         coding = step.space.coding
         if (number := coding.keys.get(key)) is None or number in coding.undone:
@@ -271,7 +271,7 @@ def undo_step(coder: Coder, key: str) -> Point | None:
         if earlier.kind in (StepKind.NAME, StepKind.MERGE):
             step.record(Action.THEMES_RESTORED)
     own = (point for point in step.space.points if point.key == (earlier.source, earlier.details.get("part")))
-    return next(own, None)
+    return next(map(step.space.id_of, own), "")
 
 
 def start_blind_coding(coder: Coder, round: int) -> None:
@@ -281,12 +281,7 @@ def start_blind_coding(coder: Coder, round: int) -> None:
         coding, me = step.space.coding, coder.coordinator.id
         if round in coding.second_coders:
             raise Refused("This round already has a second coder.")
-        own = (
-            s
-            for s in coding.steps
-            if s.coder == me and s.kind == StepKind.CODE and s.number not in coding.undone
-        )
-        if any(each.details.get("round") == round for each in own):
+        if coding.has_coded(me, round):
             raise Refused("You have coded some of these points, so the second coder must be someone else.")
         step.add(StepKind.START_BLIND, round=round)
         step.record(Action.SECOND_CODING_STARTED, **_place(round))

@@ -14,6 +14,8 @@ from delphi.workflow.core.site import Site
 from delphi.workflow.themes.nominal_groups import IDEAS
 from delphi.workflow.themes.workspace import Workspace
 
+_REF = "theme-"
+
 
 @dataclass(frozen=True)
 class QuotedPoint:
@@ -96,6 +98,15 @@ def comments_by_theme(space: Workspace, round: int, item: str, *, coder: int) ->
     return found
 
 
+def theme_ref(theme: int) -> str:
+    """Name a theme in an item's lineage, which can also refer to suggestions."""
+    return f"{_REF}{theme}"
+
+
+def themes_in(refs: Iterable[str]) -> list[int]:
+    return [int(ref.removeprefix(_REF)) for ref in refs if ref.startswith(_REF)]
+
+
 def quotes_of(space: Workspace, refs: Iterable[str]) -> list[QuotedPoint]:
-    """Return, for an editor, the points behind an item that was made from these themes."""
-    return _quoted(space, space.points_under(map(int, refs)))
+    """Return, for an editor, the points behind an item whose lineage has these `refs`."""
+    return _quoted(space, space.points_under(themes_in(refs)))

@@ -1,5 +1,7 @@
 """A study's texts with their coding, as its team sees them."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -13,7 +15,7 @@ from delphi.analysis.base.masking import NameMask
 from delphi.analysis.themes.agreement import CoderAgreement, coder_agreement
 from delphi.analysis.themes.coding import Codes, Coding, Split
 from delphi.analysis.themes.counts import ThemeCount, count_themes
-from delphi.analysis.themes.digest import shared_names, shared_words
+from delphi.analysis.themes.digest import SharedCodes, shared_codes, shared_names, shared_words
 from delphi.analysis.themes.points import CodableText, MaskedText, Point, points_of
 from delphi.errors import Refused
 from delphi.protocol.study import Protocol
@@ -55,6 +57,12 @@ class Material:
             points = [point for text in self.texts for point in points_of(text, splits.get(text.source))]
             self._points = known = splits, points
         return known[1]
+
+
+def _side_order(side: str) -> tuple[float, str]:
+    """Put the highest ratings first, and the sides that have no number last."""
+    number = re.search(r"-?\d+", side)
+    return -int(number[0]) if number else math.inf, side
 
 
 def _material(site: Site, db: Session, study: Study, meetings: tuple[int, ...]) -> Material:
@@ -136,11 +144,14 @@ class Workspace:
         """Return a point's words with names masked."""
         return self.masked(point.text).words(point)
 
+    def shared_words(self, text: CodableText) -> dict[str, str]:
+        """Return what the panel may read of a text's points, by part."""
+        instead = self.material.redactions.get((text.round, text.expert, text.question))
+        return shared_words(text, self.coding, instead, self.material.mask)
+
     def panel_words(self, point: Point) -> str | None:
         """Return a point as the panel may read it, or None if it is private or was redacted away."""
-        text = point.text
-        instead = self.material.redactions.get((text.round, text.expert, text.question))
-        return shared_words(text, self.coding, instead, self.material.mask).get(point.key[1])
+        return self.shared_words(point.text).get(point.key[1])
 
     def wording(self, text: CodableText) -> str:
         """Return the question as it was worded when the text was written, or an idea's group."""
@@ -211,6 +222,20 @@ class Workspace:
                 own = Counter(judgments.roster.groups[now.groups].tolist())
                 shown = shareable_groups(own, own.total(), [name for name in order if name in shown])
         return sorted(shown)
+
+    def sides(self, round: int, item: str = "") -> list[str]:
+        """List the sides from which a point has a theme, in the order of the scale where there is one."""
+        points = (point for point in self.points_in(round, item) if self.coding.codes.get(point.key))
+        return sorted({point.text.side for point in points} - {""}, key=_side_order)
+
+    def is_changed_since_release(self, round: int) -> bool:
+        """Return whether releasing the round's digest again would change it."""
+        return self.shared_codes(round) != self.as_of(self.coding.released[round]).shared_codes(round)
+
+    def shared_codes(self, round: int) -> dict[str, SharedCodes]:
+        """Return what a release would now tell the panel, by question."""
+        material = self.material
+        return shared_codes(material.texts, self.coding, round, material.redactions, material.mask)
 
     def counts(self, round: int, item: str = "") -> list[ThemeCount]:
         return count_themes(self.points_in(round, item), self.coding.codes, self.shown_groups(round, item))

@@ -14,6 +14,11 @@ from tests.support.team import everything_stored, token_for
 OWNERS_ONLY = ("/studies/<slug>/team/", "/studies/<slug>/panel/purge")
 EDITORS_LOOK = (
     "/studies/<slug>/masking",
+    *(
+        f"/studies/<slug>/themes{page}"
+        for page in ("", "/code", "/theme", "/agreement", "/digest", "/groups")
+    ),
+    *(f"/studies/<slug>/themes/{table}.csv" for table in ("codes", "themes")),
     "/studies/<slug>/meetings/<id>/",
     "/studies/<slug>/meetings/<id>/cards",
 )
@@ -163,7 +168,9 @@ def test_a_token_has_its_holders_role_or_less(sample_data, name, read_only):
         status = client.open(route.path(sample_data.examples), method=route.method, json={}).status_code
         if route.method == "GET":
             assert status == (
-                403 if name == "observer" and re.search("panel|judgments", route.pattern) else 200
+                403
+                if name == "observer" and re.search("panel|credit|themes|judgments", route.pattern)
+                else 200
             ), route
         else:
             barred = read_only or (name == "observer" and "<slug>" in route.pattern)

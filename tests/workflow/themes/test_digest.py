@@ -47,7 +47,7 @@ def test_the_next_round_has_the_reasons_until_the_digest_is_released_and_then_ev
     assert "What people wrote: 4 themes" in page
     assert "Sleep 4 people · Rated 7 to 9" in page  # The private reason is not counted.
     assert "Rarity 1 person · Rated 1 to 3 “Rest pain is rare after the first month”" in page
-    assert "Cost 2 people · Rated 7 to 9: 1 · Rated 1 to 3: 1" in page
+    assert "Cost 2 people · Rated 7 to 9 (1) · Rated 1 to 3 (1)" in page
     assert "costs too much to measure" in page and "too expensive to measure" in page
     assert sum(words in page for words in ("people awake", "lose sleep", "sleeps well", "on sleep")) == 1
     assert not any(secret in page for secret in ("Neglect", "Zqprivate", "Zqafirst"))

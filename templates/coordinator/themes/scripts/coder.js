@@ -1,0 +1,244 @@
+/* Coding by keyboard. A step names its point and themes as they were on the screen, and waits in an outbox
+   until the server has it, so a slow line can neither lose it nor put it on another point. */
+(() => {
+  const AHEAD = 30, FEW = 6, MOST_AT_ONCE = 50, MOST_CHOICES = 5;
+  const taken = [];  // The steps that Undo can take back at once, each with its card.
+  const handled = new Set();  // Points that a late reply must not bring back.
+  let newNames = [];  // Themes that were typed here, which the cards that are ready cannot yet suggest.
+  let sending = false, failures = 0, stale = false, lastShown = "", whenSent = null, leaving = false, spare = [];
+
+  const coder = () => document.querySelector(".coder");
+  const part = selector => coder().querySelector(selector);
+  const current = () => part(".point:not([hidden])");
+  const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+  /* The outbox outlasts a reload or a closed tab, unless the browser keeps nothing. */
+  function outbox(steps) {
+    const name = `coding-${coder().dataset.outbox}`;
+    try {
+      if (steps) steps.length ? localStorage.setItem(name, JSON.stringify(steps)) : localStorage.removeItem(name);
+      return JSON.parse(localStorage.getItem(name) || "[]");
+    } catch {
+      return spare = steps || spare;
+    }
+  }
+
+  function report(problem) {
+    const waiting = outbox().length;
+    const saving = waiting ? `Saving ${waiting} ${waiting === 1 ? "step" : "steps"}…` : "All saved.";
+    part("[data-status]").textContent = problem || (current() || !stale ? saving : `Fetching the next points. ${saving}`);
+    part("[data-status]").className = problem ? "warning" : "muted";
+    part("[data-undo] button").disabled = !(taken.length || part("[data-undo] [name=step]").value);
+  }
+
+  /* Add a choice under the others. Those that are on the screen never move or change. */
+  function offer(card, label, name, value) {
+    const choices = card.querySelector(".choices");
+    const labels = [...choices.querySelectorAll("span")].map(each => each.textContent.toLowerCase());
+    if (labels.length >= MOST_CHOICES || labels.includes(label.toLowerCase())) return;
+    const button = Object.assign(document.createElement("button"), {className: "quiet", name, value});
+    const key = Object.assign(document.createElement("kbd"), {textContent: labels.length + 1, ariaHidden: "true"});
+    button.append(key, Object.assign(document.createElement("span"), {textContent: label, dir: "auto"}));
+    button.dataset.key = labels.length + 1;
+    choices.append(button);
+  }
+
+  function show(card, focus = true) {
+    if (current()) current().hidden = true;
+    part("[data-finished]").hidden = Boolean(card) || stale;
+    if (card) {
+      card.hidden = false;
+      lastShown = card.dataset.point;
+      for (const {name} of newNames.slice(-2).reverse()) offer(card, name, "name", name);
+    }
+    if (!focus) return;
+    const target = card ? card.querySelector(".point-words") : stale ? coder() : part("[data-finished] p");
+    target.tabIndex = -1;
+    target.focus({preventScroll: true});
+    if (coder().getBoundingClientRect().top < 0) coder().scrollIntoView();
+  }
+
+  function advance(card) {
+    card.remove();
+    stale = true;
+    show(part(".point"));
+    send();
+  }
+
+  function update(reply, sent) {
+    const fresh = Object.assign(document.createElement("template"), {innerHTML: reply.html}).content;
+    for (const selector of [".coder-progress", "datalist"]) part(selector).replaceWith(fresh.querySelector(selector));
+    part("[data-undo] [name=step]").value = reply.undo;
+    newNames = newNames.filter(each => !sent.some(step => step.key === each.key));
+    for (const step of sent) {
+      if (!outbox().some(each => each.point === step.point)) handled.delete(step.point);
+      if (!reply.refused[step.key]) continue;
+      const place = taken.findIndex(each => each.key === step.key);
+      if (place >= 0) taken.splice(place, 1);
+      const textContent = `Not saved: ${step.about}. ${reply.refused[step.key]}`;
+      [whenSent, coder().inert] = [null, false];  // Leaving the page now would hide this.
+      part(".refusals").append(Object.assign(document.createElement("p"), {className: "warning", textContent}));
+    }
+    const shown = current(), cards = [...fresh.querySelectorAll(".point")];
+    const own = shown && cards.find(card => card.dataset.point === shown.dataset.point);
+    for (const button of own ? own.querySelectorAll(".choices button") : []) {
+      if (shown.querySelectorAll(".choices button").length < 3) offer(shown, button.lastElementChild.textContent, "theme", button.value);
+    }
+    for (const card of cards) {
+      const ready = part(`.point[data-point="${card.dataset.point}"]`);
+      if (!ready && !handled.has(card.dataset.point)) part(".cards").append(card);
+      else if (ready && ready.hidden) ready.replaceWith(card);
+    }
+    if (!shown) show(part(".point"), coder().contains(document.activeElement));
+  }
+
+  async function send() {
+    if (!coder()?.dataset.steps) return;
+    report();
+    if (sending) return;
+    const steps = outbox().slice(0, MOST_AT_ONCE), from = coder();
+    if (!steps.length && !stale) return whenSent?.();
+    [sending, stale] = [true, stale && !current()];
+    const ready = coder().querySelectorAll(".point").length;
+    const body = new URLSearchParams({
+      csrf_token: part("[name=csrf_token]").value,
+      steps: JSON.stringify(steps.map(step => step.form)),
+      [current() ? "point" : "after"]: lastShown,
+      ahead: ready > AHEAD / 2 ? FEW : AHEAD,
+    });
+    let reply, problem = "The server cannot be reached. Your codes are kept in this browser, and will be sent.";
+    try {
+      const response = await fetch(from.dataset.steps, {method: "POST", body, signal: AbortSignal.timeout(60_000)});
+      if (response.redirected || [400, 401, 403, 404].includes(response.status)) {
+        problem = "Your codes cannot be saved, perhaps because you were signed out. They are kept in this browser. Reload this page.";
+      }
+      reply = await response.json();
+    } catch {
+      if (coder()) report(problem);
+      setTimeout(() => { sending = false; send(); }, Math.min(500 * 2 ** failures++, 10_000));
+      return;
+    }
+    [sending, failures] = [false, 0];
+    if (!coder()) return;
+    outbox(outbox().filter(step => !steps.some(each => each.key === step.key)));
+    if (coder() === from) {
+      stale = outbox().length > 0;
+      update(reply, steps);
+    }
+    send();
+  }
+
+  function queue(fields, about, point) {
+    const key = newKey();
+    fields.delete("csrf_token");
+    fields.set("key", key);
+    outbox([...outbox(), {key, point, about, form: fields.toString()}]);
+    return key;
+  }
+
+  /* Tick a theme and stay on the point, so that it can be given another. */
+  function keep(form, label, name, value) {
+    const tick = Object.assign(document.createElement("label"), {className: "tick"});
+    tick.append(Object.assign(document.createElement("input"), {type: "checkbox", name, value, checked: true}), label);
+    form.querySelector(".chosen").append(tick);
+    form.querySelector("[data-key=n]").value = "";
+    form.elements.more.checked = false;
+    form.closest(".point").querySelector(".point-words").focus({preventScroll: true});
+  }
+
+  function code(form, button) {
+    const card = form.closest(".point"), typed = form.querySelector("[data-key=n]").value.trim();
+    if (form.elements.more.checked && button.name !== "do") return keep(form, button.lastElementChild.textContent, button.name, button.value);
+    if (form.elements.more.checked && button.value === "name" && typed) return keep(form, typed, "name", typed);
+    const fields = new URLSearchParams(new FormData(form, button)), names = fields.getAll("name").filter(name => name.trim());
+    const words = card.querySelector(".point-words :is(mark, span:not(.muted))").textContent;
+    const key = queue(fields, `“${words.slice(0, 60)}”${names.length ? ` as “${names.join("”, “")}”` : ""}`, card.dataset.point);
+    if (typed && fields.get("do") !== "none") newNames.push({key, name: typed});
+    handled.add(card.dataset.point);
+    taken.push({key, card});
+    advance(card);
+  }
+
+  function undo() {
+    const {key, card} = taken.pop();
+    queue(new URLSearchParams({do: "undo", step: key}), "Undo", card.dataset.point);
+    newNames = newNames.filter(each => each.key !== key);
+    card.querySelector("[data-code]").reset();
+    for (const tick of card.querySelectorAll(".chosen input:not([checked])")) tick.parentElement.remove();
+    card.hidden = true;
+    part(`.point[data-point="${card.dataset.point}"]`)?.remove();
+    part(".cards").prepend(card);
+    show(card);
+    send();
+  }
+
+  document.addEventListener("submit", event => {
+    const form = event.target;
+    if (!form.closest(".coder")?.dataset.steps || leaving) return;
+    event.preventDefault();
+    if (whenSent) return;
+    if (form.matches("[data-code]")) return code(form, event.submitter);
+    if (form.matches("[data-undo]") && taken.length) return undo();
+    /* A split, or undoing a step from before this page, needs the server's answer. */
+    coder().inert = true;
+    whenSent = () => {
+      leaving = true;
+      form.submit();
+    };
+    send();
+  });
+
+  document.addEventListener("click", event => {
+    if (!event.target.closest(".coder")?.dataset.steps) return;
+    /* The second half of a double tap would land on the next point. */
+    if (event.detail > 1 && event.target.closest("[data-code] :is(button, a)")) return event.preventDefault();
+    if (!event.target.closest("[data-skip]")) return;
+    event.preventDefault();
+    advance(current());
+  });
+
+  document.addEventListener("keydown", event => {
+    const root = coder(), {target} = event;
+    if (!root || root.inert || event.isComposing || ("embedded" in root.dataset && !root.contains(target))) return;
+    if (target.matches("textarea, select, input:not([type=checkbox])")) {
+      if (!root.contains(target)) return;
+      if (event.key === "Enter" && event.repeat) event.preventDefault();
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches("textarea")) target.form.requestSubmit();
+      if (event.key !== "Escape") return;
+      event.stopImmediatePropagation();
+      target.closest("details")?.removeAttribute("open");
+      return current().querySelector(".point-words").focus();
+    }
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const own = [...(current()?.querySelectorAll("[data-key]") || []), ...root.querySelectorAll("[data-undo] button")];
+    const isSaving = event.key === "Enter" && target.matches(".point-words") && current().querySelector(".chosen :checked");
+    const control = isSaving ? current().querySelector("[data-code] button") : own.find(each => each.dataset.key === event.key.toLowerCase());
+    if (!control) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    if (event.repeat) return;
+    if (control.matches("[data-key=n]")) return control.focus();
+    control.click();
+    if (control.matches("summary") && control.parentElement.open) control.parentElement.querySelector("textarea").focus();
+  }, true);
+
+  addEventListener("beforeunload", event => coder() && !leaving && outbox().length && event.preventDefault());
+  addEventListener("online", send);
+
+  /* Send what an earlier page left unsent, and do not ask about those points again. */
+  function start() {
+    if (!coder()?.dataset.steps) return;
+    taken.length = 0;
+    lastShown = current()?.dataset.point || "";
+    if (!outbox().length) return;
+    for (const {point} of outbox()) {
+      handled.add(point);
+      part(`.point[data-point="${point}"]`)?.remove();
+    }
+    stale = true;
+    show(part(".point"), false);
+    send();
+  }
+  document.addEventListener("coder-shown", start);
+  start();
+})();
