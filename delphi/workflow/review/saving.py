@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlmodel import Session
-
 from delphi.errors import Refused
 from delphi.markdown import source_of
 from delphi.protocol.decisions import STATUS_LABELS, Status, departs
@@ -62,6 +60,10 @@ class ItemWork:
         return not (self.changes or self.steps or self.comment)
 
     @property
+    def edits_draft(self) -> bool:
+        return bool(self.steps or self.changes.keys() & _OF_THE_DRAFT)
+
+    @property
     def steps(self) -> int:
         """Count the steps that change which items are asked."""
         return sum(
@@ -83,17 +85,12 @@ def fields_of(row: Row) -> dict[str, Any]:
 
 
 def _require_current(work: ItemWork, present: Mapping[str, Any], worklist: Worklist) -> None:
-    changes = work.changes
-    edits_draft = work.steps or changes.keys() & _OF_THE_DRAFT
-    if (
-        edits_draft
-        and work.next_round
-        and not (worklist.draft and worklist.draft.round.number == work.next_round)
-    ):
+    changes, draft = work.changes, worklist.draft
+    if work.edits_draft and draft and work.next_round not in (None, draft.round.number):
         raise Refused(f"Round {work.next_round} is no longer the one to come, so nothing was saved.")
     # A change also rests on these fields, though it does not write them.
     rests_on = {*changes, *(DECISION if changes.keys() & DECISION else ())}
-    rests_on |= {"is_asked"} if edits_draft else set()
+    rests_on |= {"is_asked"} if work.edits_draft else set()
     rests_on |= {"text", "note"} if work.steps else set()
     stale = [
         name
@@ -150,26 +147,24 @@ def _decision_of(work: ItemWork, row: Row, values: Mapping[str, Any]) -> tuple[S
     return status, reason or ((work.drop or values["note"]) if departs(status, row.findings.outcome) else "")
 
 
-def _save(site: Site, db: Session, study: Study, work: ItemWork, *, by: str, now: datetime) -> str:
-    trail, study = audit.lock_trail(db, study.id), db.get_one(Study, study.id)
-    worklist = worklist_of(site, db, study, "coordinator")
+def _save(
+    site: Site, trail: audit.TrailWriter, editor: Editor | None, work: ItemWork, *, by: str, now: datetime
+) -> str:
+    study = trail.db.get_one(Study, trail.trail)
+    worklist = worklist_of(site, trail.db, study, "coordinator", editor.draft if editor else None)
     if not (row := worklist.rows.get(work.item)):
         raise Refused(f"The study has no item “{work.item[:80]}”.")
     if work.steps > 1:
         raise Refused("Do one of these at a time: merge, split, drop, restore or undo.")
     _require_current(work, present := fields_of(row), worklist)
-    changes, values, result = work.changes, present | work.changes, work.item
-    if changes.keys() & DECISION:
+    values = present | work.changes
+    if work.changes.keys() & DECISION:
         status, reason = _decision_of(work, row, values)
         if status or row.decision:
             record_decision(site, trail, row.id, status, reason=reason, by=by, now=now)
     if work.comment:
         add_comment(trail, row.id, work.comment, round=worklist.report.last.round, by=by, now=now)
-    # This comes last, because it appends to the trail by itself and so leaves `trail` out of date.
-    if work.steps or changes.keys() & _OF_THE_DRAFT:
-        with editing(site, db, study, by=by, now=now) as editor:
-            result = _edit_draft(editor, worklist, work, values)
-    return result
+    return _edit_draft(editor, worklist, work, values) if editor else row.id
 
 
 def save_work(site: Site, study: Study, work: ItemWork, *, by: str, now: datetime) -> str:
@@ -179,4 +174,7 @@ def save_work(site: Site, study: Study, work: ItemWork, *, by: str, now: datetim
     with site.db.read() as db:
         latest_results(site, db, study)  # A long report is built before the lock, so that no save waits.
     with site.db.write() as db:
-        return _save(site, db, study, work, by=by, now=now)
+        if not work.edits_draft:
+            return _save(site, audit.lock_trail(db, study.id), None, work, by=by, now=now)
+        with editing(site, db, study, by=by, now=now) as editor:
+            return _save(site, editor.trail, editor, work, by=by, now=now)

@@ -142,16 +142,13 @@ class Worklist:
         return [self.rows[id] for id in row.draft.replaced_by] if row.draft else []
 
 
-def worklist_of(site: Site, db: Session, study: Study, audience: Audience) -> Worklist:
-    """Gather the items after the last closed round. It is refused until a round has closed."""
-    report, protocol = (
-        results_of(site, db, study, last_closed(db, study), audience),
-        protocol_of(site, db, study),
-    )
-    findings, draft = (
-        site.rendered(report, "findings", lambda: _findings(report)),
-        next_round_draft(site, db, study),
-    )
+def worklist_of(
+    site: Site, db: Session, study: Study, audience: Audience, draft: NextRound | None = None
+) -> Worklist:
+    """Gather the items after the last closed round. A caller that already holds the `draft` passes it."""
+    report = results_of(site, db, study, last_closed(db, study), audience)
+    findings = site.rendered(report, "findings", lambda: _findings(report))
+    protocol, draft = protocol_of(site, db, study), draft or next_round_draft(site, db, study)
     decisions, comments = standing_decisions(db, protocol, study.id), count_comments(db, study.id)
     drafted, numbers = draft.items if draft else {}, protocol.numbers
     items = {id: each.item for id, each in drafted.items()} or protocol.items_by_id

@@ -72,7 +72,11 @@ def standing_after(log: Sequence[Decision], plan: Plan, closed: Sequence[Round])
 
 def standing_decisions(db: Session, plan: Plan, study_id: int) -> dict[str, Decision]:
     """Return the decisions that stand now, by item."""
-    if not (log := decision_log(db, study_id)):
+    if not (latest := last_decision_entry(db, study_id)):
         return {}
     closed = select(Round).where(Round.study_id == study_id, Round.state == RoundState.CLOSED)
-    return standing_after(log, plan, db.exec(closed.order_by(col(Round.number))).all())
+    rounds = db.exec(closed.order_by(col(Round.number))).all()
+    # One request can ask several times, and a long study has thousands.
+    if (key := ("decisions", study_id, latest, len(rounds))) not in db.info:
+        db.info[key] = standing_after(decision_log(db, study_id), plan, rounds)
+    return dict(db.info[key])
