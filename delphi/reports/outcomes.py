@@ -12,9 +12,10 @@ from delphi.protocol.rules.wording import explain_rule, subject_of_items
 from delphi.questions.base import Question
 from delphi.questions.choice import Choice
 from delphi.questions.rating import Rating
-from delphi.reports.report import DROPPED, JudgedItem, Report, ReportItem
+from delphi.reports.report import DROPPED, JudgedItem, Report, ReportItem, Section
 
 Judged = TypeVar("Judged", bound=ReportItem | JudgedItem)
+Placed = TypeVar("Placed", bound=ReportItem | Section)
 _ORDER = ("in", "out", "none")
 
 
@@ -29,6 +30,18 @@ def by_outcome(entries: Sequence[Judged]) -> dict[Outcome, list[Judged]]:
             found.setdefault(entry.outcome, []).append(entry)
     places = sorted(found, key=lambda each: (each == DROPPED, each == TOO_FEW, _ORDER.index(each.verdict)))
     return {outcome: found[outcome] for outcome in places}
+
+
+def by_domain(items: Sequence[Placed]) -> dict[str, list[Placed]]:
+    """Group items under their domains, in the questionnaire's order. Without domains, the one name is ""."""
+    found: dict[str, list[Placed]] = {}
+    for each in items:
+        found.setdefault((each.entries[0] if isinstance(each, Section) else each).question.domain, []).append(
+            each
+        )
+    if "" in found and len(found) > 1:
+        found.setdefault("Other items", []).extend(found.pop(""))
+    return found
 
 
 def totals(entries: Sequence[Judged]) -> dict[Outcome, int]:

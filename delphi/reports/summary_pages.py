@@ -13,7 +13,11 @@ from urllib.parse import urlencode
 
 from delphi.protocol.criteria import Criterion
 from delphi.reports import score_tables
+from delphi.reports.figures.canvas import NARROW, Figure
+from delphi.reports.figures.catalogue import Catalogue
+from delphi.reports.outcomes import by_domain
 from delphi.reports.report import Report, ReportItem, Section
+from delphi.reports.results.table import ResultsTable, Row
 from delphi.reports.score_tables import FigureTable
 
 _MOST_ON_ONE_PAGE = 100
@@ -24,6 +28,9 @@ _OVERVIEW_A_PAGE = 1_000
 _ROW = 2
 _ROWS_A_PAGE, _LEADING_ROWS = 200, 20
 _CRITERIA_ACROSS = 5
+_MOST_PRINTED_WITH_CHARTS = 250
+"""A PDF of more questions lists them, since hundreds of pages of charts take minutes and are not read."""
+_LISTED_ROWS = 60
 
 
 def _divided(sections: Iterable[Section], room: int, each: int = 0) -> list[list[Section]]:
@@ -77,8 +84,11 @@ class SummaryPages:
         table = self.table(view)
         return max(ceil(len(table.rows) / _ROWS_A_PAGE) if table else len(self.item_pages[view]), 1)
 
-    def whole(self) -> "Page":
-        return Page(self, is_whole=True)
+    def whole(self, medium: str = "") -> "Page":
+        questions = sum(len(section.entries) for section in self.sections)
+        return Page(
+            self, is_whole=True, is_listing=medium == ".pdf" and questions > _MOST_PRINTED_WITH_CHARTS
+        )
 
     def page(self, view: str = "", number: int = 1) -> "Page":
         """Return the page that is asked for, or the nearest one that exists."""
@@ -100,6 +110,8 @@ class Page:
     view: str = ""
     number: int = 1
     is_whole: bool = False
+    is_listing: bool = False
+    """Whether a few lines for each item stand in for the overview and the details."""
 
     @property
     def is_first(self) -> bool:
@@ -149,7 +161,33 @@ class Page:
     @property
     def most_rows(self) -> int | None:
         """How many rows of a table are shown outside its own view, or None for all."""
+        if self.is_listing:
+            return _LISTED_ROWS
         return None if self.is_whole else _LEADING_ROWS
+
+    @staticmethod
+    def rows_by_domain(report: Report) -> dict[str, list[tuple[Section, list[Row]]]]:
+        """Gather each item's rows of the table of results, under the item's domain."""
+        rows: dict[str, list[Row]] = {}
+        for row in ResultsTable.of(report).rows:
+            rows.setdefault(row.item, []).append(row)
+        domains = by_domain(list(report.sections.values()))
+        return {name: [(section, rows[section.id]) for section in own] for name, own in domains.items()}
+
+    @staticmethod
+    def needs_detail(section: Section, report: Report) -> bool:
+        """Say whether an item's result is words, which a listing would lose."""
+        return any(
+            e.question.is_prose or (e.question.id, e.result.round) in report.outcomes for e in section.entries
+        )
+
+    @staticmethod
+    def domain_figure(report: Report) -> Figure | None:
+        """Draw the outcomes by domain, if there are several domains and they fit in one figure."""
+        if len({entry.question.domain for entry in report.entries}) < 2:
+            return None
+        charts = Catalogue(ResultsTable.of(report)).charts("outcomes")
+        return charts[0].draw(NARROW) if len(charts) == 1 else None
 
     def rows_of(self, table: FigureTable) -> Sequence[tuple[Section | ReportItem | str, Sequence[str]]]:
         if self.view == table.key:

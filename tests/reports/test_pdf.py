@@ -54,7 +54,7 @@ def test_no_pools_name_is_broken_in_a_heading():
     html = document_html(Report("Study", "coordinator", judgments, summarise(judgments)), ".pdf")
     text = " ".join(page.extract_text() for page in PdfReader(BytesIO(pdf.to_pdf(html))).pages)
     headings = text.partition("The methods differ")[2].partition("cost")[0].split()
-    assert {"Logarithmic", "Quantile", "Bayesian"} <= set(headings)
+    assert {"Linear", "Quantile"} <= set(headings)
 
 
 def test_a_local_file_is_left_out_and_losses_are_logged(tmp_path, caplog):

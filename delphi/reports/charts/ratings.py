@@ -18,15 +18,16 @@ _STRIP_BASE, _STRIP_TALLEST, _SMALL_WIDTH = 34, 21, 40
 
 
 @cache
-def _axis(points: range) -> str:
-    """Draw a scale's axis. It is cached, since every chart of that scale has the same one."""
+def _axis(points: range, marked: frozenset[int] = frozenset()) -> str:
+    """Draw a scale's axis, with a number at each point or at those `marked`."""
     step, every = svg.WIDTH / len(points), next(k for k in (1, 2, 5, 10) if len(points) <= 12 * k)
     ticks = [
         (min(max((position + 0.5) * step, 4), svg.WIDTH - 10), _BASE + 15, point)
         for position, point in enumerate(points)
     ]
     line = svg.stroked(svg.segment(0, _BASE, svg.WIDTH, _BASE), svg.RULE)
-    return line + svg.figures(ticks[::every], fill=svg.INK, bold=True)
+    shown = [tick for tick in ticks if tick[2] in marked] if marked else ticks[::every]
+    return line + svg.figures(shown, fill=svg.INK, bold=True)
 
 
 def _counts_in_words(result: RatingResult) -> str:
@@ -38,8 +39,12 @@ def _counts_in_words(result: RatingResult) -> str:
     return _("Ratings in round %(round)s: %(counts)s.", round=result.round, counts=counts or _("none"))
 
 
-def histogram(result: RatingResult, scale: Scale, *, own: object = None) -> Markup:
-    """Draw the count at each scale point, and mark the reader's own rating."""
+def histogram(result: RatingResult, scale: Scale, *, own: object = None, counts: bool = True) -> Markup:
+    """Draw the count at each scale point, and mark the reader's own rating.
+
+    Digits are slow to print, so without `counts` only the ends and the start of the high band are numbered.
+    """
+    marked = frozenset(() if counts else (scale.min, scale.max, scale.bands["high"][0]))
     step, most = svg.WIDTH / len(scale.points), max(result.counts.values()) or 1
     bars, heights, marks = [], [], []
     for band, points in scale.bands.items():
@@ -58,7 +63,12 @@ def histogram(result: RatingResult, scale: Scale, *, own: object = None) -> Mark
     return svg.chart(
         _BASE + (43 if marks else 20),
         _counts_in_words(result),
-        [*bars, svg.figures(heights) if len(scale.points) <= 12 else "", _axis(scale.points), *marks],
+        [
+            *bars,
+            svg.figures(heights) if counts and len(scale.points) <= 12 else "",
+            _axis(scale.points, marked),
+            *marks,
+        ],
     )
 
 
