@@ -175,6 +175,11 @@ class SampleData:
         self.quantity = list(sample_items.EXAMPLES).index("quantiles") + 1
         _do(lead, f"/studies/knee/rounds/1/items/{self.quantity}/reasons", expert=pseudonym, text=LINES)
         _do(lead, "/studies/knee/rounds/1/flags", item="rating", code="two-camps", text=LINES)
+        work = {"editing": "rating", "decision": "rate-again", "reason": LINES, "note": LINES}
+        shown = dict.fromkeys(("was.decision", "was.reason", "was.note"), "")
+        _do(lead, "/studies/knee/review/", **work, **shown, comment=f"Zqcomment {LINES}")
+        self._look("owner", "/studies/knee/review/?item=rating", "/studies/knee/history?item=rating")
+        _do(lead, "/studies/knee/mail/", do="test", subject=HOSTILE[:-8], text=LINES.replace("{", "("))
         for topic in TOPICS:
             send(lead, f"/studies/knee/record/{topic}", {"text": LINES})
 

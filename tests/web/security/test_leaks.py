@@ -21,6 +21,8 @@ TEAM = r"(owner|observer) /studies/[\w-]+/"
 API = r"program /api/v1/studies/knee/"
 EXPORT = rf"{TEAM}judgments|{API}judgments"
 RESULTS = rf"{EXPORT}|{TEAM}(rounds/\d/($|coordinator|flags|items)|meetings/\d/coord)|{API}.*=coordinator"
+REVIEW = rf"{TEAM}(review/|history)|{API}(review|history)"
+RESULTS += rf"|(?!observer)({REVIEW})"
 PANEL = (
     rf"{TEAM}(panel|inbox/about|mail-merge|next-round)|{API}panel"
     r"|owner /imports/|owner /studies/.*/meetings/\d/(cards)?$"
@@ -44,6 +46,7 @@ SECRETS = {
     "an open round's reason": ("Zqopen", OWN),
     "an open round's answer": (r"\b97,?53[12]\b", OWN),
     "a message that waits": ("Zqwaiting", f"{TEAM}inbox|{OWN}"),
+    "a team comment": ("Zqcomment", REVIEW),
     "an idea that waits": ("Zqidea", "author /m/seat/"),
     "what someone said of themselves": (r"Zqabout0\.", f"{TEAM}inbox/about|{OWN}"),
     "a known answer": (

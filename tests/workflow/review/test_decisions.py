@@ -37,7 +37,7 @@ def test_a_decision_stands_beside_the_verdict_until_the_item_is_rated_again(inst
     assert report(installation, 1).decisions["pain"].status == "include"
     rule("pain", None)
     assert report(installation, 1).decisions == {}
-    rule("pain", "exclude", "It cannot be measured.")
+    rule("pain", "rate-again", "It cannot be measured.")
 
     first = report(installation, 1)
     assert first.outcome_of("pain").verdict == "in"
@@ -46,12 +46,12 @@ def test_a_decision_stands_beside_the_verdict_until_the_item_is_rated_again(inst
 
     installation.open(2).rate(9, 9, 8, 8).close(2)
     assert report(installation, 2).decisions == {}
-    assert report(installation, 1).decisions["pain"].status == "exclude"
+    assert report(installation, 1).decisions["pain"].status == "rate-again"
     with installation.site.db.read() as db:
         assert [each.status for each in decision_log(db, installation.study.id)] == [
             "include",
             None,
-            "exclude",
+            "rate-again",
         ]
 
     verify(installation.site)
