@@ -14,7 +14,17 @@ def items_html(summary: PanelSummary) -> Markup:
 
 
 def panel_styles() -> Markup:
-    shared = bundle("styles", "base", "digest", "direction", "quantities", "rankings", "report", "print")
+    shared = bundle(
+        "styles",
+        "base",
+        "digest",
+        "direction",
+        "quantities",
+        "rankings",
+        "report",
+        "tracked-changes",
+        "print",
+    )
     return Markup(f"{shared}\n{bundle('panel/styles')}")
 
 

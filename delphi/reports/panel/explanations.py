@@ -69,7 +69,7 @@ class _Answers:
     rule: Rule
     name: str = ""
     sample: Sample | None = None
-    verdict: str | None = None
+    outcome: Outcome | None = None
     members: Mapping[str, "_Answers"] = field(default_factory=dict)
     """A question's groups by casefolded name, or an item's criteria by id."""
     has_hidden_members: bool = False
@@ -106,7 +106,7 @@ def _answers(result: ItemResult, topic: Topic, rule: Rule, name: str = "") -> _A
         rule,
         name,
         _sample(result, topic, rule, result.off_scale.count if result.off_scale else 0),
-        result.conclusion.verdict if result.conclusion else None,
+        result.conclusion,
         groups,
         result.kind == "withheld" or sum(group.n for group in result.groups) < result.n,
     )
@@ -139,7 +139,7 @@ def _holds(condition: Condition, answers: _Answers) -> bool | None:
             found = _at_least({"each": len(truths), "at least": scope.least}.get(scope.quantifier, 1), truths)
             return not found if scope.quantifier == "no" and found is not None else found
         case HasVerdict(verdict):
-            return None if answers.verdict is None else answers.verdict == verdict
+            return None if answers.outcome is None else answers.outcome.verdict == verdict
     sample = answers.sample
     if sample is None or sample.n < FEWEST_ANSWERS:
         return None
@@ -171,8 +171,8 @@ class _Account:
                 return self._of_members(scope, inner, answers, not actual, not required)
             case Scoped(scope, inner):
                 return self._of_members(scope, inner, answers, actual, required)
-            case HasVerdict() if answers.verdict:
-                return in_words(HasVerdict(answers.verdict), answers.topic)
+            case HasVerdict() if answers.outcome:
+                return _("the outcome was “%(outcome)s”", outcome=answers.topic.label(answers.outcome))
             case Comparison() if answers.sample and _holds(condition, answers) is not None:
                 return self._of_figure(condition, answers, answers.sample, actual, required)
         return in_words(condition, answers.topic, actual)
@@ -373,15 +373,11 @@ def explain_item(
     outcome: Outcome, rule: Rule, topic: Topic, results: Mapping[str, ItemResult]
 ) -> Explanation | None:
     """Explain the outcome that an item's criteria give together. `results` is by criterion."""
-    cells = {
-        id: _answers(
-            result,
-            Topic(topic.criteria[id][1], "Yes" * (topic.criteria[id][1].kind == "yes-no")),
-            rule,
-            topic.criteria[id][0],
-        )
-        for id, result in results.items()
-    }
+    cells = {}
+    for id, result in results.items():
+        name, question = topic.criteria[id]
+        own = Topic(question, "Yes" if question.kind == "yes-no" else "", label=topic.label)
+        cells[id] = _answers(result, own, rule, name)
     if not (found := _explain(rule.on(None), outcome, _Answers(topic, rule, members=cells), 1)):
         return None
     account, text, _condition, _actual = found

@@ -1,9 +1,10 @@
 """Flags in plain words for the panel: what was found, with no method's name and no advice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from delphi.analysis.base.results import Flag, ItemResult
+from delphi.analysis.base.results import Check, Flag, ItemResult
 from delphi.analysis.families.choices import ChoiceResult
 from delphi.analysis.families.quantities.estimates import EstimateResult
 from delphi.analysis.families.quantities.summary import QuantityResult
@@ -20,9 +21,11 @@ from delphi.questions.single_value import Estimate
 from delphi.reports.charts.ratings import band_counts
 
 DISAGREEMENTS = ("two-camps", "group-dissent")
-DOUBTS = ("overconfident", "narrowing")
-_SHOWN_AT_ONCE = (*DISAGREEMENTS, *DOUBTS, "attrition", "small-group", "cycle", "factions")
+_SHOWN_AT_ONCE = (*DISAGREEMENTS, "attrition", "small-group", "cycle", "factions")
 """The codes whose clear findings change how a result should be read. The others wait for a tap."""
+
+Doubt = Literal["too-narrow", "each-too-sure", "drew-together"]
+"""The range that is shown is too narrow, or it already allows for people's own being so, or for herding."""
 
 _FIXED = {
     "attrition": N_(
@@ -38,6 +41,12 @@ _FIXED = {
     "rule-dependent": N_("Another usual way of counting the answers would give a different result."),
     "fragile": N_("This was close. A few different answers could have changed the result."),
 }
+_LOOKED_FOR = {
+    "two-camps": N_("a split in opinion"),
+    "group-dissent": N_("a group that saw things differently"),
+    "overconfident": N_("ranges that are too narrow"),
+    "attrition": N_("results that rest on who left"),
+}
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,43 @@ class Finding:
     is_prominent: bool
     answer: str = ""
     """What the study team wrote about it."""
+
+
+def doubt_of(flag: Flag, result: ItemResult | None) -> Doubt | None:
+    """Tell which kind of overconfidence a clear flag is about, if any."""
+    if flag.strength != "clear" or flag.code not in ("overconfident", "narrowing"):
+        return None
+    if flag.code == "narrowing":
+        return "drew-together"
+    shown = result.headline if isinstance(result, QuantityResult) else None
+    return "each-too-sure" if shown and shown.source in ("linear", "histogram") else "too-narrow"
+
+
+def doubt_in_words(doubt: Doubt, n: int) -> str:
+    """Say once, for all the items, what a kind of overconfidence means."""
+    if doubt == "too-narrow":
+        return ngettext(
+            "On %(n)s item, the range is narrower than people’s own answers support:",
+            "On %(n)s items, the range is narrower than people’s own answers support:",
+            n,
+            n=number(n),
+        )
+    if doubt == "each-too-sure":
+        found = ngettext(
+            "On %(n)s item, people were surer than they could all be: their ranges often miss each other.",
+            "On %(n)s items, people were surer than they could all be: their ranges often miss each other.",
+            n,
+            n=number(n),
+        )
+        return f"{found} {_('The ranges shown here take in everyone’s view, so they are wider.')}"
+    found = ngettext(
+        "On %(n)s item, the answers drew together after people saw each other’s.",
+        "On %(n)s items, the answers drew together after people saw each other’s.",
+        n,
+        n=number(n),
+    )
+    why = _("That alone does not make them more certain, so the ranges shown here are of the first answers.")
+    return f"{found} {why}"
 
 
 def _value(question: Quantity, value: float) -> str:
@@ -121,7 +167,11 @@ def _group_dissent(flag: Flag, question: Question | None, result: ItemResult | N
 def _overconfident(flag: Flag, question: Question | None, result: ItemResult | None) -> str:
     consensus = result.consensus if isinstance(result, QuantityResult) else None
     if not (consensus and consensus.agreed):
-        return _("People were often surer than their differences allow: their ranges miss each other.")
+        if doubt_of(flag, result) == "too-narrow":
+            return _(
+                "People’s own ranges often miss each other, so the truth could well lie outside this one."
+            )
+        return _("People were surer than they could all be: their own ranges often miss each other.")
     lead = _("The agreed range claims more certainty than people’s own answers do.")
     if not (
         masses := [flag.evidence[key] for key in ("pool_mass", "first_pool_mass") if key in flag.evidence]
@@ -163,6 +213,23 @@ _WORDED: dict[str, Callable[[Flag, Question | None, ItemResult | None], str]] = 
 }
 
 
+def checks_in_words(checks: Sequence[Check]) -> str:
+    """Say what was looked for and what could not be, since silence is no reassurance."""
+    known = [(check, _(_LOOKED_FOR[check.code])) for check in checks if check.code in _LOOKED_FOR]
+    made, said = [words for check, words in known if check.run], []
+    if made:
+        said.append(
+            _("As far as their number allowed, the answers were checked for %(things)s.", things=listed(made))
+        )
+    if unmade := [words for check, words in known if not check.run]:
+        said.append(
+            _("They could not be checked for %(things)s.", things=listed(unmade, "or"))
+            if made
+            else _("The answers could not be checked for %(things)s.", things=listed(unmade, "or"))
+        )
+    return " ".join(said)
+
+
 def headline(flag: Flag) -> str:
     """Name a disagreement in a few words."""
     if flag.code == "group-dissent":
@@ -180,4 +247,5 @@ def finding(flag: Flag, question: Question | None, result: ItemResult | None, an
     if not text:
         return None
     text = text if is_clear else f"{text} {_('This may be chance.')}"
-    return Finding(flag.code, text, bool(answer) or (is_clear and flag.code in _SHOWN_AT_ONCE), answer)
+    is_prominent = (is_clear and flag.code in _SHOWN_AT_ONCE) or doubt_of(flag, result) == "too-narrow"
+    return Finding(flag.code, text, is_prominent or bool(answer), answer)

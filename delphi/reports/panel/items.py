@@ -10,11 +10,12 @@ from markupsafe import Markup
 from delphi.analysis.base.results import ItemResult
 from delphi.analysis.families.choices import ChoiceResult
 from delphi.analysis.families.quantities.estimates import EstimateResult
+from delphi.analysis.families.quantities.item_pools import Interval
 from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.analysis.families.ranking_results import RankingResult
 from delphi.analysis.families.ratings import RatingResult
 from delphi.analysis.families.registry import FAMILIES
-from delphi.formatting import listed, number
+from delphi.formatting import from_to, listed, number, quantiles
 from delphi.i18n import _, ngettext
 from delphi.protocol.rules.bands import as_judged
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
@@ -31,12 +32,20 @@ from delphi.reports.panel.explanations import Explanation, explain_item, explain
 from delphi.reports.panel.findings import Finding, finding
 from delphi.reports.panel.outline import OutlineItem, outcome_of_entry, rule_key
 from delphi.reports.report import ReportItem, RoundComments
+from delphi.reports.wording_changes import WordingChange
 
 if TYPE_CHECKING:
     from delphi.reports.panel.summary import PanelSummary
 
 
-_MOST_QUOTED_IN_PRINT = 5
+_MOST_QUOTED_IN_PRINT, _MOST_CRITERIA_IN_A_ROW = 5, 6
+
+
+def _in_brief(question: Quantity, given: Interval) -> str:
+    """State a middle value with its unit, and then its range."""
+    values = given.range.low, given.p50, given.range.high
+    low, middle, high = map(question.bare, values) if isinstance(question, Estimate) else quantiles(*values)
+    return f"{question.with_unit(middle)} ({from_to(low, high)})"
 
 
 class OptionLine(NamedTuple):
@@ -99,7 +108,7 @@ class ShownResult:
             and isinstance(question, Quantity)
             and result.headline
         ):
-            return question.with_unit(headline_text.figures(question, result.headline))
+            return _in_brief(question, result.headline)
         return ngettext("%(n)s answer", "%(n)s answers", result.n, n=number(result.n))
 
     @property
@@ -227,7 +236,7 @@ class ShownResult:
         elif isinstance(question, Estimate):
             words = question.shown(own)
         elif isinstance(question, Quantity):
-            words = question.with_unit(str(own))
+            words = _in_brief(question, own)
         elif isinstance(question, Choice):
             chosen = own.splitlines() if isinstance(own, str) else list(own)[:1]
             words = "; ".join(map(question.label, chosen))
@@ -261,6 +270,12 @@ class ShownResult:
         if kept >= 0.5:
             return _("At least half kept their answer from the round before.")
         return _("About half or fewer kept their answer from the round before.")
+
+    @property
+    def themes(self) -> str:
+        """The main themes of an open question's answers, if the team has sorted them."""
+        digest = self.summary.report.digest(self.result) if self.question.is_prose else None
+        return quotes.themes_in_words(digest) if digest else ""
 
     @cached_property
     def comments(self) -> list[RoundComments]:
@@ -302,17 +317,40 @@ class ShownItem:
     @property
     def replication(self) -> float | None:
         """The replication of the outcome across criteria."""
-        section = self.planned.section
-        round = max(entry.result.round for entry in section.entries)
-        return self.summary.item_replications.get((section.id, round))
+        return self.summary.item_replications.get((self.planned.section.id, self.planned.round))
 
     @property
     def printed_reasons(self) -> list[tuple[str, str]]:
-        """Both sides' reasons, on the items that divided people most, if the print has room."""
+        """A few open answers, or each side's reason on the most divided items, if the print has room."""
+        if (
+            (first := self.results[0]).question.is_prose
+            and not first.themes
+            and self.summary.density == "airy"
+        ):
+            return quotes.in_print(first.comments[0]) if first.comments else []
         most_divided = self.summary.outline.divided[:_MOST_QUOTED_IN_PRINT]
         if self.summary.density == "tight" or all(each is not self.planned for each, _flag in most_divided):
             return []
         return next((quotes.in_print(each.comments[0]) for each in self.results if each.comments), [])
+
+    @property
+    def lists_criteria(self) -> bool:
+        """Whether its row shows each criterion. A few are shown, unless a rank sums them up."""
+        is_summed_up = self.planned.priorities and not any(each.outcome for each in self.results)
+        if self.summary.medium == ".pdf" and not (self.planned.priorities or self.planned.outcome):
+            return True
+        return len(self.results) <= _MOST_CRITERIA_IN_A_ROW and not is_summed_up
+
+    @property
+    def change(self) -> WordingChange | None:
+        """What the team changed in the item before the last round, and why."""
+        change = self.summary.report.changes.get(self.planned.section.id)
+        return change and self.summary.wording.change(change)
+
+    @property
+    def score_bar(self) -> Markup:
+        score = self.planned.priorities[0][0].score
+        return pictures.share_bar(score, _("Score: %(n)s out of 100", n=number(round(100 * score))))
 
     @property
     def ranks(self) -> list[str]:

@@ -11,8 +11,8 @@ from delphi.analysis.flags import severity
 from delphi.i18n import N_
 from delphi.protocol.decisions import Decision
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
-from delphi.protocol.rules.rule import Rule
-from delphi.reports.panel.findings import DISAGREEMENTS, DOUBTS
+from delphi.protocol.rules.rule import FEWEST_ANSWERS, Rule
+from delphi.reports.panel.findings import DISAGREEMENTS, Doubt, doubt_of
 from delphi.reports.report import DROPPED, Report, ReportItem, Section
 from delphi.reports.score_tables import priority_tables
 
@@ -23,9 +23,18 @@ _ROOM_ON_A_PAGE = 150
 _LETTERS = 500
 
 
+def is_judged_by_rule(entry: ReportItem) -> bool:
+    return entry.rule.decides and entry.question.family != "ranking"
+
+
 def outcome_of_entry(entry: ReportItem) -> Outcome | None:
     outcome = entry.outcome
-    if outcome is None and entry.result.kind == "withheld" and entry.rule.decides:
+    if (
+        entry.result.kind == "withheld"
+        and is_judged_by_rule(entry)
+        and entry.result.n < FEWEST_ANSWERS
+        and not outcome
+    ):
         return TOO_FEW
     is_agreed_choice = outcome and outcome.sign and outcome.is_usual and entry.result.kind == "choice"
     return AGREED_ANSWER if is_agreed_choice else outcome
@@ -48,6 +57,11 @@ class OutlineItem:
     decision: Decision | None
 
     @property
+    def round(self) -> int:
+        """The last round in which it was answered."""
+        return max(entry.result.round for entry in self.section.entries)
+
+    @property
     def size(self) -> int:
         return len(self.section.entries) + len(self.section.title) // _LETTERS
 
@@ -55,7 +69,7 @@ class OutlineItem:
 def _item_outcome(report: Report, section: Section) -> Outcome | None:
     if judged := report.item_outcomes.get(section.id):
         return judged.outcome
-    judged_cells = [entry for entry in section.entries if entry.rule.decides]
+    judged_cells = [entry for entry in section.entries if is_judged_by_rule(entry)]
     if section.has_criteria and section.entries[0].item_rule.decides:
         return None  # The outcome across criteria is withheld.
     return outcome_of_entry(judged_cells[0]) if len(judged_cells) == 1 else None
@@ -101,12 +115,14 @@ class Outline:
     """The items in order of rank, for each score that ranks them all together."""
     divided: list[tuple[OutlineItem, Flag]]
     """The items on which people clearly disagreed, the gravest first."""
-    doubted: list[tuple[OutlineItem, Flag]]
-    """The items whose range or result claims more certainty than the answers give."""
+    doubts: dict[Doubt, list[OutlineItem]]
+    """The items on which people were surer than their answers warrant, by the kind of doubt."""
+    kinds: Counter[str]
+    """How many questions each family has."""
     weakest_in: dict[tuple[object, ...], float]
     """The least support of a rating that is in, by `rule_key`."""
     judged_alike: list[ReportItem]
-    """One result for each `rule_key` that has a rule."""
+    """One result for each `rule_key` that gave an outcome."""
     item_rules: list[Rule]
     """The rules across criteria that gave an outcome."""
 
@@ -139,7 +155,8 @@ class Outline:
         outcomes = _outcomes_in_order(report, found)
 
         def place(item: OutlineItem) -> tuple[int, int, float, float]:
-            standing = outcomes.index(item.outcome) if item.outcome else len(outcomes)
+            is_past = item.round < report.last.round and not item.priorities
+            standing = outcomes.index(item.outcome) if item.outcome else len(outcomes) + is_past
             rank = item.priorities[0][0].rank if item.priorities else float("inf")
             return domains.get(item.domain, len(items)), standing, rank, -_support(item.section)
 
@@ -153,11 +170,18 @@ class Outline:
             by_domain=by_domain,
             by_criterion=by_criterion,
             rankings=_rankings(items),
-            divided=_flagged(items, DISAGREEMENTS),
-            doubted=_flagged(items, DOUBTS),
+            divided=_divided(items),
+            doubts=_doubts(items),
+            kinds=Counter(entry.question.family for entry in report.entries),
             weakest_in=_weakest_in(report.entries),
             item_rules=[*dict.fromkeys({id(each.rule): each.rule for each in judged}.values())],
-            judged_alike=[*{rule_key(e): e for e in report.entries if e.rule.decides}.values()],
+            judged_alike=[
+                *{
+                    rule_key(e): e
+                    for e in report.entries
+                    if outcome_of_entry(e) not in (None, TOO_FEW, DROPPED)
+                }.values()
+            ],
         )
 
     @property
@@ -175,15 +199,25 @@ def _rankings(items: Sequence[OutlineItem]) -> dict[str, list[tuple[OutlineItem,
     return {name: sorted(own, key=lambda pair: pair[1].rank) for name, own in found.items()}
 
 
-def _flagged(items: Sequence[OutlineItem], codes: Sequence[str]) -> list[tuple[OutlineItem, Flag]]:
-    """Pair each item with its gravest clear flag among these codes, if it has one."""
+def _divided(items: Sequence[OutlineItem]) -> list[tuple[OutlineItem, Flag]]:
+    """Pair each item with its gravest clear disagreement, if it has one."""
     found = []
     for item in items:
         results = (entry.result for entry in item.section.entries if not entry.dropped_undecided)
-        flags = [flag for result in results for flag in result.flags if flag.code in codes]
+        flags = [flag for result in results for flag in result.flags if flag.code in DISAGREEMENTS]
         if clear := [flag for flag in flags if flag.strength == "clear"]:
             found.append((item, min(clear, key=severity)))
     return sorted(found, key=lambda pair: severity(pair[1]))
+
+
+def _doubts(items: Sequence[OutlineItem]) -> dict[Doubt, list[OutlineItem]]:
+    found = dict[Doubt, list[OutlineItem]]()
+    for item in items:
+        results = [entry.result for entry in item.section.entries if not entry.dropped_undecided]
+        for doubt in dict.fromkeys(doubt_of(flag, result) for result in results for flag in result.flags):
+            if doubt:
+                found.setdefault(doubt, []).append(item)
+    return found
 
 
 def _weakest_in(entries: Sequence[ReportItem]) -> dict[tuple[object, ...], float]:

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from delphi.analysis.audience.reasons import Side
+from delphi.analysis.themes.digest import Digest
 from delphi.formatting import number
 from delphi.i18n import _
 from delphi.questions.base import shown_reason
@@ -16,7 +18,7 @@ _QUOTES = {"page": 600, ".html": 20_000, ".pdf": 0}
 """The reasons in one page or file, shared among its questions. An item's own page has them all."""
 _FEWEST = 3
 _MOST_QUESTIONS_WITH_EARLIER_ROUNDS = 10
-_LONGEST_IN_PRINT = 170
+_LONGEST_IN_PRINT, _LONGEST_THEME, _MOST_THEMES = 170, 80, 8
 
 
 def comments_on(summary: "PanelSummary", entry: ReportItem) -> list[RoundComments]:
@@ -36,12 +38,22 @@ def comments_on(summary: "PanelSummary", entry: ReportItem) -> list[RoundComment
     return summary.keep((entry.question.id, most), latest if is_brief else lambda: report.said(entry, most))
 
 
+def themes_in_words(digest: Digest) -> str:
+    """List the commonest themes, each with how many people wrote about it."""
+    named = [(each.name or f"“{each.quotes[0].text}”", each.people) for each in digest.themes]
+    themes = [
+        f"{shortened(name, _LONGEST_THEME)} ({number(people)})" for name, people in named[:_MOST_THEMES]
+    ]
+    return "; ".join(themes) + "; …" * (len(named) > _MOST_THEMES)
+
+
 def in_print(said: RoundComments) -> list[tuple[str, str]]:
     """Return a heading and a line for each side of an argument, or one line of its themes."""
     if said.digest:
-        themes = (
-            f"{each.name or each.quotes[0].text} ({number(each.people)})" for each in said.digest.themes
-        )
-        return [(_("Reasons given"), shortened("; ".join(themes), 2 * _LONGEST_IN_PRINT))]
-    quotes = ((side.heading, " ".join(shown_reason(side.reasons[0].text).split())) for side in said.sides[:3])
-    return [(side or _("Reasons given"), f"“{shortened(text, _LONGEST_IN_PRINT)}”") for side, text in quotes]
+        return [(_("Reasons given"), themes_in_words(said.digest))]
+
+    def quoted(side: Side) -> str:
+        texts = (" ".join(shown_reason(each.text).split()) for each in side.reasons)
+        return " ".join(f"“{shortened(text, _LONGEST_IN_PRINT)}”" for text in texts)
+
+    return [(side.heading or _("For example"), quoted(side)) for side in said.sides[:3]]

@@ -1,6 +1,6 @@
 """A rule's conditions, and the figures that they are tested on, in words for a lay reader."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from delphi.formatting import from_to, listed, number
@@ -17,6 +17,7 @@ from delphi.protocol.conditions.parts import (
     Scope,
     Scoped,
 )
+from delphi.protocol.rules.outcomes import Outcome
 from delphi.protocol.rules.rulebook import is_judged
 from delphi.questions.base import Question
 from delphi.questions.choice import Choice
@@ -60,6 +61,8 @@ class Topic:
     """The option of a choice whose votes are counted."""
     criteria: Mapping[str, tuple[str, Question]] = field(default_factory=dict)
     """Each criterion's name and question, by its id."""
+    label: Callable[[Outcome], str] = lambda outcome: _(outcome.label)
+    """Gives an outcome's label."""
 
 
 def sentence(clause: str) -> str:

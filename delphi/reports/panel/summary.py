@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 
 from delphi.analysis.families.ratings import RatingResult
-from delphi.formatting import number
+from delphi.formatting import listed, number
 from delphi.i18n import N_, _, ngettext, spoken
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.study import Protocol
@@ -20,15 +20,15 @@ from delphi.reports.charts.svg import shortened
 from delphi.reports.figures import palette
 from delphi.reports.panel import pictures
 from delphi.reports.panel.cover import Cover, next_in_words
-from delphi.reports.panel.findings import Finding, finding, headline
-from delphi.reports.panel.items import ShownItem
+from delphi.reports.panel.findings import Finding, checks_in_words, doubt_in_words, finding, headline
+from delphi.reports.panel.items import ShownItem, ShownResult
 from delphi.reports.panel.outline import Outline, OutlineItem
 from delphi.reports.panel.rule_statements import rule_statements
 from delphi.reports.panel.rule_words import Topic
 from delphi.reports.panel.wording import Wording
 from delphi.reports.report import Report, RoundComments
 
-_MOST_BARS, _LONGEST_LINK = 30, 110
+_MOST_BARS, _MOST_KEYS, _LONGEST_LINK = 30, 6, 110
 _MEANINGS = {
     "in": N_("The panel agreed to include these."),
     "none": N_("The panel did not agree on these."),
@@ -75,7 +75,10 @@ class PanelSummary:
 
     @cached_property
     def topic(self) -> Topic:
-        return Topic(criteria={each.id: (each.name, each.question) for each in self.wording.plan.criteria})
+        return Topic(
+            criteria={each.id: (each.name, each.question) for each in self.wording.plan.criteria},
+            label=self.wording.outcome,
+        )
 
     @cached_property
     def reader(self) -> int | None:
@@ -160,19 +163,27 @@ class PanelSummary:
             sizes.append(_("others %(n)s", n=number(others)))
         return f"{words} ({', '.join(sizes)})." if sizes else f"{words}."
 
+    def _without_outcomes(self) -> str:
+        outline, kinds = self.outline, self.outline.kinds.keys() - {"text"}
+        if outline.by_criterion:
+            return _("Each item was judged on each criterion, and these are the outcomes.")
+        if outline.rankings:
+            return _("The panel’s answers put the items in order of priority.")
+        if not kinds:
+            return _("This round gathered the panel’s ideas. Nothing was voted on.")
+        if kinds == {"ranking"}:
+            return _("The panel put the options in order.")
+        if kinds <= {"quantity", "estimate", "event", "dependence"}:
+            return _("The panel gave its estimates. Each result below has a middle value and a range.")
+        return _("The panel’s answers are shown below. No rule turned them into a decision.")
+
     @property
     def verdict(self) -> str:
         """Say in one sentence how much was decided."""
         totals = self.outline.totals
         judged, decided = sum(totals.values()), sum(n for outcome, n in totals.items() if outcome.sign)
         if not judged:
-            if self.outline.by_criterion:
-                return _("Each item was judged on each criterion, and these are the outcomes.")
-            return (
-                ""
-                if self.outline.rankings
-                else _("This round gathered the panel’s answers. No vote decided anything.")
-            )
+            return self._without_outcomes()
         if judged == 1:
             return _("The panel reached a decision.") if decided else _("The panel did not reach a decision.")
         if decided in (0, judged):
@@ -226,11 +237,35 @@ class PanelSummary:
         return self._bars(rows) if rows else []
 
     @cached_property
-    def scale_keys(self) -> list[tuple[list[tuple[Markup, str]], str]]:
-        """For each scale on the page, the key to its bars, and the ratings whose share is shown."""
-        rated = (each.question for item in self.items for each in item.results if each.share)
-        samples = {(each.scale, each.anchors): each for each in rated if isinstance(each, Rating)}
-        return [(pictures.scale_key(each), each.scale.span(each.scale.favoured)) for each in samples.values()]
+    def scale_keys(self) -> list[tuple[str, list[tuple[Markup, str]]]]:
+        """The key to the bars of each scale on the page, with the criteria that use it."""
+        found = dict[object, tuple[Rating, dict[str, None]]]()
+        for each in self._rated:
+            question = each.question
+            assert isinstance(question, Rating)
+            found.setdefault((question.scale, question.anchors), (question, {}))[1][each.criterion] = None
+        return [
+            (listed([*filter(None, names)]) * (len(found) > 1), pictures.scale_key(question))
+            for question, names in [*found.values()][:_MOST_KEYS]
+        ]
+
+    @property
+    def share_in_words(self) -> str:
+        """Say what the figure beside a bar is."""
+        spans = {
+            q.scale.span(q.scale.favoured) for each in self._rated if isinstance(q := each.question, Rating)
+        }
+        if len(spans) == 1:
+            return _("The figure beside a bar is the share who rated %(band)s.", band=spans.pop())
+        return _("The figure beside a bar is the share of people in its darkest part.") if spans else ""
+
+    @property
+    def has_ranges_on_lines(self) -> bool:
+        return any(each.estimate for item in self.items if item.results[1:] for each in item.results)
+
+    @cached_property
+    def _rated(self) -> list[ShownResult]:
+        return [each for item in self.items for each in item.results if each.share]
 
     @cached_property
     def rules(self) -> list[tuple[str, str]]:
@@ -239,6 +274,16 @@ class PanelSummary:
     @property
     def divided(self) -> list[tuple[OutlineItem, str]]:
         return [(item, headline(flag)) for item, flag in self.outline.divided]
+
+    @property
+    def doubts(self) -> list[tuple[str, Sequence[OutlineItem]]]:
+        """Each kind of overconfidence in words, with its items where their own range is in doubt."""
+        found = self.outline.doubts.items()
+        return [(doubt_in_words(kind, len(own)), own if kind == "too-narrow" else ()) for kind, own in found]
+
+    @property
+    def checks(self) -> str:
+        return checks_in_words(self.report.last.checks)
 
     @property
     def departures(self) -> list[OutlineItem]:
@@ -269,4 +314,6 @@ class PanelSummary:
             texts = [item.item.text, *(each.text for each in remarks if each and each.is_surprising)]
             texts += [f.text + f.answer for each in item.results for f in each.findings if f.is_prominent]
             letters += sum(len(text) + 60 for text in texts)
-        return "airy" if letters < 7_000 else "close" if letters < 10_000 else "tight"
+        return (
+            "airy" if letters < 7_000 else "tight" if letters >= 10_000 and self.questions <= 40 else "close"
+        )

@@ -8,6 +8,7 @@ from delphi.protocol.rules.outcomes import Outcome
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import translated, translated_outcome, translated_version
 from delphi.questions.base import BaseItem, Question
+from delphi.reports.wording_changes import WordingChange
 
 
 class Wording:
@@ -35,6 +36,9 @@ class Wording:
                 each.id: each for each in self.plan.questions_for(self.item(question.item_id))
             }
         return self._questions.get(question.id, question)
+
+    def change(self, change: WordingChange) -> WordingChange:
+        return change.translated(self._study, self._language) if self._study else change
 
     def domain(self, name: str) -> str:
         own = self._study.translations[self._language].domains.get(name) if self._study else None

@@ -88,9 +88,9 @@ def stored_data(protocol: Protocol) -> list[Stored]:
             ("applicant", "screeninganswers"),
         ),
         Stored(
-            "Name, affiliation and ORCID of those who ask to be credited, if the team offers that",
-            "The team, and the readers of what it publishes.",
-            _PURGED,
+            "Name, affiliation and ORCID of those who ask to be thanked or to be group authors",
+            f"{_EDITORS}{', once the study has ended' * anonymous}, and the readers of what they publish.",
+            f"{_PURGED} The person can also withdraw it. Nothing is kept of a certificate.",
             ("creditrequest",),
         ),
         Stored(
