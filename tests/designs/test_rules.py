@@ -7,6 +7,8 @@ import pytest
 from scipy.stats import wilcoxon
 
 from delphi.workflow.rounds.drafting.edits import add_item
+from delphi.workflow.rounds.steering import release_summary
+from tests.support.coding import Coding
 from tests.support.designs import Design, iqr, leaning, share
 from tests.support.record import pack_text
 
@@ -22,8 +24,24 @@ def with_outcome(outcomes, *labels):
     return set(found)
 
 
-def test_a_reporting_guideline_includes_at_75_percent_on_6_or_7_and_feeds_back_the_mean(installation):
-    design = Design(installation, "reporting-guideline", [""] * 24).play(1).play(2)
+def test_a_reporting_guideline_includes_at_75_percent_on_6_or_7_and_feeds_back_mean_and_themes(
+    installation,
+):
+    design = Design(installation, "reporting-guideline", [""] * 24)
+    themes = {"It is too long": "Length", "Far too wordy": "Length", "Patients need it": "Use to patients"}
+    item = next(id for id in design.protocol.questions if leaning(id, 1, 7) < 4)
+    design.play(1, reasons={(person, item): text for person, text in enumerate(themes, 1)})
+    installation.coordinator()
+    for text, theme in themes.items():
+        (coding := Coding(installation)).code(text, theme)
+    coding.release()
+    release_summary(design.site, installation.round(1), by="lead", now=installation.now)
+    expert = installation.open(2).expert(0)
+    feedback = " ".join(expert.open(f"{installation.link(0)}/2/{page}").text for page in (1, 2, 3))
+    design.play(2)
+    for page in (feedback, design.summary(1)):
+        assert "Length 2 people" in page and "Use to patients 1 person" in page and "Patients need it" in page
+    release_summary(design.site, installation.round(2), by="lead", now=installation.now)
 
     def rule(values):
         return "Included" if share(values, 6, 7) >= 75 else "No consensus"

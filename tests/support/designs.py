@@ -8,7 +8,7 @@ from random import Random
 
 from delphi.demo.simulation import seat_for_link
 from delphi.files.study import read_study
-from delphi.workflow.answers.entries import Part, Submission
+from delphi.workflow.answers.entries import Note, Part, Submission
 from delphi.workflow.answers.judgments import closed_rounds
 from delphi.workflow.answers.profiles import draw_order, save_profile
 from delphi.workflow.answers.saving import finish, save_answers
@@ -78,8 +78,8 @@ class Design:
         self.pages = {}
         """By round, the words of the first page of items, as the first person to answer saw it."""
 
-    def play(self, round, answer=rating, *, absent=(), about=None):
-        """Open a round, let all but the absent answer what they are asked, and close it."""
+    def play(self, round, answer=rating, *, absent=(), about=None, reasons={}):
+        """Open a round, let all but the absent answer, and close it. `reasons` is by person and question."""
         now = self.installation.open(round).now
         for person in range(len(self.groups)):
             seat = seat_for_link(self.site, self.installation.link(person), now)
@@ -96,7 +96,9 @@ class Design:
             for question in (seat.protocol.questions[id] for id in seat.round.items):
                 if (value := answer(question, person, round, self.rng)) is not None:
                     self.given[round].setdefault(question.id, {})[person] = value
-                    entered[question.id] = Submission(Part(_fields(question, value), None), None)
+                    reason = reasons.get((person, question.id))
+                    note = Part(Note(reason), None) if reason else None
+                    entered[question.id] = Submission(Part(_fields(question, value), None), note)
             saved = save_answers(self.site, seat, seat.round, entered, now=now)
             assert all(state.saved.answer for state in saved.values())
             finish(self.site, seat, seat.round, now=now)

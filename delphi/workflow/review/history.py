@@ -86,10 +86,8 @@ def quotes_behind(
         sent.where((col(Message.item) == item) | col(Message.key).in_(refs)).order_by(Message.key)
     )
     quotes = [name_mask(site, db, study.id)(text) for text in suggestions.all()]
-    # A theme's id is a small number, and a suggestion's key is long.
-    themes = [ref for ref in refs if ref.isdigit() and len(ref) < 10]
-    if themes and worklist.report.audience == "coordinator" and (space := coded_workspace(site, db, study)):
-        quotes += [point.words for point in quotes_of(space, themes)]
+    if refs and worklist.report.audience == "coordinator" and (space := coded_workspace(site, db, study)):
+        quotes += [point.words for point in quotes_of(space, refs)]
     return quotes
 
 

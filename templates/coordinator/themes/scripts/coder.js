@@ -5,8 +5,9 @@
   const taken = [];  // The steps that Undo can take back at once, each with its card.
   const handled = new Set();  // Points that a late reply must not bring back.
   let newNames = [];  // Themes that were typed here, which the cards that are ready cannot yet suggest.
-  let sending = false, failures = 0, stale = false, lastShown = "", whenSent = null, leaving = false, spare = [];
+  let sending = false, failures = 0, stale = false, lastShown = "", whenSent = null, opener = null, spare = [];
 
+  const dialog = document.getElementById("coder-dialog");
   const coder = () => document.querySelector(".coder");
   const part = selector => coder().querySelector(selector);
   const current = () => part(".point:not([hidden])");
@@ -51,7 +52,7 @@
       lastShown = card.dataset.point;
       for (const {name} of newNames.slice(-2).reverse()) offer(card, name, "name", name);
     }
-    if (!focus) return;
+    if (!focus || dialog?.open === false) return;
     const target = card ? card.querySelector(".point-words") : stale ? coder() : part("[data-finished] p");
     target.tabIndex = -1;
     target.focus({preventScroll: true});
@@ -65,20 +66,29 @@
     send();
   }
 
-  function update(reply, sent) {
-    const fresh = Object.assign(document.createElement("template"), {innerHTML: reply.html}).content;
-    for (const selector of [".coder-progress", "datalist"]) part(selector).replaceWith(fresh.querySelector(selector));
-    part("[data-undo] [name=step]").value = reply.undo;
+  function refuse(textContent) {
+    whenSent = null;  // What waited would hide this.
+    coder().inert = false;
+    part(".refusals").append(Object.assign(document.createElement("p"), {className: "warning", textContent}));
+    if (!coder().hidden && dialog && !dialog.open) dialog.showModal();
+  }
+
+  function acknowledge(sent, refused) {
+    outbox(outbox().filter(step => !sent.some(each => each.key === step.key)));
     newNames = newNames.filter(each => !sent.some(step => step.key === each.key));
     for (const step of sent) {
       if (!outbox().some(each => each.point === step.point)) handled.delete(step.point);
-      if (!reply.refused[step.key]) continue;
+      if (!refused[step.key]) continue;
       const place = taken.findIndex(each => each.key === step.key);
       if (place >= 0) taken.splice(place, 1);
-      const textContent = `Not saved: ${step.about}. ${reply.refused[step.key]}`;
-      [whenSent, coder().inert] = [null, false];  // Leaving the page now would hide this.
-      part(".refusals").append(Object.assign(document.createElement("p"), {className: "warning", textContent}));
+      refuse(`Not saved: ${step.about}. ${refused[step.key]}`);
     }
+  }
+
+  function update(reply) {
+    const fresh = Object.assign(document.createElement("template"), {innerHTML: reply.html}).content;
+    for (const selector of [".coder-progress", "datalist"]) part(selector).replaceWith(fresh.querySelector(selector));
+    part("[data-undo] [name=step]").value = reply.undo;
     const shown = current(), cards = [...fresh.querySelectorAll(".point")];
     const own = shown && cards.find(card => card.dataset.point === shown.dataset.point);
     for (const button of own ? own.querySelectorAll(".choices button") : []) {
@@ -93,11 +103,15 @@
   }
 
   async function send() {
-    if (!coder()?.dataset.steps) return;
+    if (!coder().dataset.steps) return;
     report();
     if (sending) return;
     const steps = outbox().slice(0, MOST_AT_ONCE), from = coder();
-    if (!steps.length && !stale) return whenSent?.();
+    if (!steps.length && !stale) {
+      const next = whenSent;
+      whenSent = null;
+      return next?.();
+    }
     [sending, stale] = [true, stale && !current()];
     const ready = coder().querySelectorAll(".point").length;
     const body = new URLSearchParams({
@@ -114,16 +128,15 @@
       }
       reply = await response.json();
     } catch {
-      if (coder()) report(problem);
+      report(problem);
       setTimeout(() => { sending = false; send(); }, Math.min(500 * 2 ** failures++, 10_000));
       return;
     }
     [sending, failures] = [false, 0];
-    if (!coder()) return;
-    outbox(outbox().filter(step => !steps.some(each => each.key === step.key)));
+    acknowledge(steps, reply.refused);
     if (coder() === from) {
       stale = outbox().length > 0;
-      update(reply, steps);
+      update(reply);
     }
     send();
   }
@@ -172,23 +185,50 @@
     send();
   }
 
+  /* Put the widget of another page in place of this one, with any refusal that the page has. */
+  async function load(address, options) {
+    const page = await fetch(address, {...options, signal: AbortSignal.timeout(60_000)})
+      .then(async response => new DOMParser().parseFromString(await response.text(), "text/html")).catch(() => null);
+    const fresh = page?.querySelector(".coder");
+    if (!fresh) return false;
+    fresh.querySelector(".refusals").append(...page.querySelectorAll("main > [role=alert]"));
+    coder().replaceWith(fresh);
+    start(true);
+    return true;
+  }
+
+  /* The dialog opens at once, so that keys that are pressed early do not reach the page behind it. */
+  async function open(link) {
+    const loading = dialog.querySelector("[data-loading]");
+    [opener, whenSent, coder().hidden, loading.hidden] = [link, null, true, false];
+    loading.textContent = "Fetching the comments…";
+    dialog.showModal();
+    dialog.focus();
+    loading.hidden = await load(link.href);
+    loading.textContent = "The comments could not be fetched. Go back and try again.";
+  }
+
   document.addEventListener("submit", event => {
     const form = event.target;
-    if (!form.closest(".coder")?.dataset.steps || leaving) return;
+    if (!form.closest(".coder")?.dataset.steps) return;
     event.preventDefault();
-    if (whenSent) return;
     if (form.matches("[data-code]")) return code(form, event.submitter);
     if (form.matches("[data-undo]") && taken.length) return undo();
     /* A split, or undoing a step from before this page, needs the server's answer. */
     coder().inert = true;
-    whenSent = () => {
-      leaving = true;
-      form.submit();
+    whenSent = async () => {
+      const body = new URLSearchParams(new FormData(form));
+      if (!await load(form.action, {method: "POST", body})) refuse("The server did not answer. Try again.");
     };
     send();
   });
 
   document.addEventListener("click", event => {
+    const link = event.target.closest("[data-opens-coder]");
+    if (link && !(event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      return open(link);
+    }
     if (!event.target.closest(".coder")?.dataset.steps) return;
     /* The second half of a double tap would land on the next point. */
     if (event.detail > 1 && event.target.closest("[data-code] :is(button, a)")) return event.preventDefault();
@@ -199,13 +239,13 @@
 
   document.addEventListener("keydown", event => {
     const root = coder(), {target} = event;
-    if (!root || root.inert || event.isComposing || ("embedded" in root.dataset && !root.contains(target))) return;
+    if (root.hidden || root.inert || event.isComposing || dialog?.open === false) return;
     if (target.matches("textarea, select, input:not([type=checkbox])")) {
       if (!root.contains(target)) return;
       if (event.key === "Enter" && event.repeat) event.preventDefault();
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && target.matches("textarea")) target.form.requestSubmit();
       if (event.key !== "Escape") return;
-      event.stopImmediatePropagation();
+      event.preventDefault();
       target.closest("details")?.removeAttribute("open");
       return current().querySelector(".point-words").focus();
     }
@@ -215,30 +255,31 @@
     const control = isSaving ? current().querySelector("[data-code] button") : own.find(each => each.dataset.key === event.key.toLowerCase());
     if (!control) return;
     event.preventDefault();
-    event.stopImmediatePropagation();
     if (event.repeat) return;
     if (control.matches("[data-key=n]")) return control.focus();
     control.click();
     if (control.matches("summary") && control.parentElement.open) control.parentElement.querySelector("textarea").focus();
   }, true);
 
-  addEventListener("beforeunload", event => coder() && !leaving && outbox().length && event.preventDefault());
-  addEventListener("online", send);
+  addEventListener("beforeunload", event => coder().dataset.steps && outbox().length && event.preventDefault());
+  dialog?.addEventListener("close", () => {
+    const link = opener;
+    if (coder().hidden) return;
+    whenSent = () => link.isConnected && document.querySelector(link.dataset.opensCoder)?.click();
+    send();
+  });
 
   /* Send what an earlier page left unsent, and do not ask about those points again. */
-  function start() {
-    if (!coder()?.dataset.steps) return;
+  function start(focus) {
+    if (!coder().dataset.steps) return;
     taken.length = 0;
-    lastShown = current()?.dataset.point || "";
-    if (!outbox().length) return;
     for (const {point} of outbox()) {
       handled.add(point);
       part(`.point[data-point="${point}"]`)?.remove();
     }
-    stale = true;
-    show(part(".point"), false);
-    send();
+    stale = outbox().length > 0;
+    show(part(".point"), focus);
+    if (stale) send();
   }
-  document.addEventListener("coder-shown", start);
-  start();
+  start(false);
 })();

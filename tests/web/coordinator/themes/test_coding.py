@@ -143,6 +143,7 @@ def test_themes_become_items_that_keep_their_quotes_and_take_no_private_words(in
     assert "holds its quotes" in lead.submit({"theme": "1"}, button="Delete").text
     page = installation.open(2).expert(1).page.text
     assert all(name in page for name in ("Sleep", "Cost", "Wording", "Rarity", "Return to work"))
+    assert "It is too expensive to measure" in lead.open("/studies/knee/history?item=added-2").text
     page = lead.open(f"{THEMES}/theme?theme={coding.theme('Cost')}").text
     assert "It became the item “Cost”" in page and "It is too expensive to measure" in page
 

@@ -55,3 +55,12 @@ def test_fast_keys_on_a_stalled_line_code_what_was_on_the_screen(live_installati
     assert_usable(page)
     page.keyboard.press("Control+Enter")
     expect(card.locator("mark")).to_have_text("Patients lose sleep at night.")
+
+    page.goto(f"{live_installation.site.base_url}/studies/knee/review/?item=pain")
+    page.keyboard.press("g")
+    expect(card).to_contain_text("Patients lose sleep at night.")
+    assert_usable(page)
+    page.keyboard.type("nInsomnia\nnPrice\n")
+    page.keyboard.press("Escape")
+    expect(page.locator("#review")).to_contain_text("Insomnia · 1 person")
+    assert "/review/" in page.url and coding.counts()["Price"] == 1
