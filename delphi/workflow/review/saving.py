@@ -87,7 +87,10 @@ def fields_of(row: Row) -> dict[str, Any]:
 def _require_current(work: ItemWork, present: Mapping[str, Any], worklist: Worklist) -> None:
     changes, draft = work.changes, worklist.draft
     if work.edits_draft and draft and work.next_round not in (None, draft.round.number):
-        raise Refused(f"Round {work.next_round} is no longer the one to come, so nothing was saved.")
+        raise Refused(
+            f"Round {work.next_round} is no longer the one to come, so nothing was saved. "
+            f"If you save again, it applies from round {draft.round.number}."
+        )
     # A change also rests on these fields, though it does not write them.
     rests_on = {*changes, *(DECISION if changes.keys() & DECISION else ())}
     rests_on |= {"is_asked"} if work.edits_draft else set()
