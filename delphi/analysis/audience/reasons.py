@@ -59,6 +59,8 @@ def sides_of_experts(history: History[Question]) -> dict[str, str]:
         for heading, members in _headings(history).items()
         for name in names[now.experts[members]]
     }
+    for name in names[now.experts]:
+        sides.setdefault(name, "")
     for comment in now.comments:
         sides.setdefault(names[comment.expert], _("Left this question blank"))
     return sides

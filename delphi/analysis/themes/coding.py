@@ -109,13 +109,16 @@ class Coding:
         own = (step for step in self.steps if step.coder == coder and step.number not in self.undone)
         return any(step.kind == StepKind.CODE and step.details.get("round") == round for step in own)
 
-    def last_undoable(self, coder: int) -> Step | None:
-        """Return a coder's latest step that still stands, if it came after any change in blinding."""
+    def last_undoable(self, coder: int, kinds: Sequence[str] = UNDOABLE) -> Step | None:
+        """Return a coder's latest step that still stands, if it is of these kinds.
+
+        Nothing is undone across the start or the end of blind coding.
+        """
         for step in reversed(self.steps):
             if step.kind == StepKind.END_BLIND or (step.kind, step.coder) == (StepKind.START_BLIND, coder):
                 break
             if step.coder == coder and step.kind in UNDOABLE and step.number not in self.undone:
-                return step
+                return step if step.kind in kinds else None
         return None
 
     def _apply(self, step: Step) -> None:

@@ -55,10 +55,10 @@ def count_amendments(db: Session, study_id: int, protocol: Protocol, steps: Sequ
         (s.number for s in steps if s.action == Action.RECORD_SIGNED and "amendments" not in s.details),
         default=0,
     )
-    by_experts = select(func.count()).where(
+    unlisted = select(func.count()).where(
         AuditEntry.trail_id == study_id,
         AuditEntry.number > since,
-        AuditEntry.actor == audit.EXPERT,
-        col(AuditEntry.action).in_(_BY_EXPERTS),
+        ((col(AuditEntry.actor) == audit.EXPERT) & col(AuditEntry.action).in_(_BY_EXPERTS))
+        | (col(AuditEntry.action) == Action.CODING_STEP),
     )
-    return db.exec(by_experts).one() + sum(step.number > since and _amends(step, protocol) for step in steps)
+    return db.exec(unlisted).one() + sum(step.number > since and _amends(step, protocol) for step in steps)

@@ -13,7 +13,7 @@ from delphi.analysis.base.disclosure import group_order_in, shareable_groups
 from delphi.analysis.base.judgments import Judgments
 from delphi.analysis.base.masking import NameMask
 from delphi.analysis.themes.agreement import CoderAgreement, coder_agreement
-from delphi.analysis.themes.coding import Codes, Coding, Split
+from delphi.analysis.themes.coding import Codes, Coding, Split, StepKind
 from delphi.analysis.themes.counts import ThemeCount, count_themes
 from delphi.analysis.themes.digest import SharedCodes, shared_codes, shared_names, shared_words
 from delphi.analysis.themes.points import CodableText, MaskedText, Point, points_of
@@ -230,7 +230,10 @@ class Workspace:
 
     def is_changed_since_release(self, round: int) -> bool:
         """Return whether releasing the round's digest again would change it."""
-        return self.shared_codes(round) != self.as_of(self.coding.released[round]).shared_codes(round)
+        steps = self.coding.released[round]
+        if all(step.kind == StepKind.RELEASE for step in self.coding.steps[steps:]):
+            return False
+        return self.shared_codes(round) != self.as_of(steps).shared_codes(round)
 
     def shared_codes(self, round: int) -> dict[str, SharedCodes]:
         """Return what a release would now tell the panel, by question."""

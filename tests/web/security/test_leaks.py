@@ -22,7 +22,7 @@ API = r"program /api/v1/studies/knee/"
 EXPORT = rf"{TEAM}judgments|{API}judgments"
 RESULTS = rf"{EXPORT}|{TEAM}(rounds/\d/($|coordinator|flags|items)|meetings/\d/coord)|{API}.*=coordinator"
 REVIEW = rf"{TEAM}(review/|history)|{API}(review|history)"
-RESULTS += rf"|(?!observer)({REVIEW})"
+RESULTS += rf"|(?!observer)({REVIEW}|{TEAM}themes(?!/digest)|{API}themes)"
 PANEL = (
     rf"{TEAM}(panel|inbox/about|mail-merge|next-round)|{API}panel"
     r"|owner /imports/|owner /studies/.*/meetings/\d/(cards)?$"

@@ -141,8 +141,11 @@ def screen(slug: str) -> Response:
 def steps(slug: str) -> Response:
     """Take the steps that the script has queued, in order, and answer with the points that come next."""
     study, refused = load_my_study(slug), {}
-    try:
-        forms = [MultiDict(parse_qsl(each, True)) for each in json.loads(request.form.get("steps", ""))]
+    try:  # JSON can spell half a character, which no database can hold.
+        forms = [
+            MultiDict(parse_qsl(each.encode().decode(), True))
+            for each in json.loads(request.form.get("steps", ""))
+        ]
     except (AttributeError, RecursionError, TypeError, ValueError):
         abort(400)
     if len(forms) > _MOST_STEPS_AT_ONCE:

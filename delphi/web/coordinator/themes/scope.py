@@ -8,6 +8,7 @@ from flask import abort, request, url_for
 from flask_login import current_user
 from werkzeug.wrappers import Response
 
+from delphi.analysis.themes.coding import StepKind
 from delphi.analysis.themes.points import Point
 from delphi.store.models.studies import Study
 from delphi.web.coordinator.access import coordinator_page, my_study
@@ -61,8 +62,8 @@ class Scope:
 
     @property
     def last_step(self) -> str:
-        """The key of the step that Undo would take back, if there is one."""
-        step = self.space.coding.last_undoable(self.coder_id)
+        """The key of the code or split that the coding screen's Undo would take back, if there is one."""
+        step = self.space.coding.last_undoable(self.coder_id, (StepKind.CODE, StepKind.SPLIT))
         return step.key if step else ""
 
     def url(self, endpoint: str, **arguments: Any) -> str:

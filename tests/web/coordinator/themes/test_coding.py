@@ -60,6 +60,8 @@ def test_comments_are_split_coded_undone_merged_and_exported(installation, lead)
     both = [str(coding.theme(name)) for name in ("Sleep at night", "Nobody sleeps well with a painful knee")]
     page = lead.submit({"theme": both, "name": "Sleep"}, button="Merge")
     assert "Sleep Rated 7 to 9 (3) 3" in page.text and "Rated 7 to 9 (1) · Rated 1 to 3 (1) 2" in page.text
+    assert "3 themes" in lead.submit(button="Undo my last merge").text
+    lead.submit({"theme": both, "name": "Sleep"}, button="Merge")
     lead.follow("=Cost")
     lead.submit({"name": "sleep"}, button="Rename")
     assert "Another theme is called" in lead.page.text
