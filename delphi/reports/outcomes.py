@@ -1,17 +1,22 @@
 """Sorts a report's items by outcome, and states the rules that gave them."""
 
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import TypeVar
 
 from delphi.analysis.families.choices import ChoiceResult
+from delphi.analysis.families.ratings import RatingResult
 from delphi.formatting import listed, plain
 from delphi.protocol.conditions.words import Subject
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.rules.rule import Rule
+from delphi.protocol.rules.rulebook import is_judged
 from delphi.protocol.rules.wording import explain_rule, subject_of_items
 from delphi.questions.base import Question
 from delphi.questions.choice import Choice
 from delphi.questions.rating import Rating
+from delphi.reports.panel.explanations import Explanation, explain_item, explain_result
+from delphi.reports.panel.rule_words import Topic
 from delphi.reports.report import DROPPED, JudgedItem, Report, ReportItem, Section
 
 Judged = TypeVar("Judged", bound=ReportItem | JudgedItem)
@@ -42,6 +47,35 @@ def by_domain(items: Sequence[Placed]) -> dict[str, list[Placed]]:
     if "" in found and len(found) > 1:
         found.setdefault("Other items", []).extend(found.pop(""))
     return found
+
+
+def explanation(entry: ReportItem) -> Explanation | None:
+    """Explain an entry's outcome by the parts of the rule that settled it."""
+    result, rule = entry.result, entry.rule
+    if entry.dropped_undecided or result.kind == "withheld":
+        return None
+    needed = (
+        [rule.threshold]
+        if rule.has_settings
+        else [float(each.limit) for each in rule.supporting if each.statistic == "share"]
+    )
+    has_enough = isinstance(result, RatingResult) and 100 * result.support >= min(needed, default=inf)
+    return explain_result(entry.question, result, rule, is_outdone=has_enough)
+
+
+def surprise(entry: ReportItem) -> str:
+    """Explain an outcome that the figure beside it would not lead a reader to expect, or else return ""."""
+    return found.text if (found := explanation(entry)) and found.is_surprising else ""
+
+
+def item_explanation(report: Report, section: Section) -> str:
+    """Explain the outcome that an item's criteria give together, or return "" if it has none."""
+    judged = report.item_outcomes.get(section.id)
+    if not judged or judged.outcome not in judged.rule.possible_outcomes:
+        return ""
+    topic = Topic(criteria={each.id: (each.name, each.question) for each in report.judgments.plan.criteria})
+    results = {id: entry.result for id, entry in section.by_criterion.items() if is_judged(entry.question)}
+    return found.text if (found := explain_item(judged.outcome, judged.rule, topic, results)) else ""
 
 
 def totals(entries: Sequence[Judged]) -> dict[Outcome, int]:

@@ -22,6 +22,7 @@ _KINDS = {
     "summary.css": ("panel/styles", "text/css"),
     "coding.css": ("coordinator/themes/styles", "text/css"),
     "coding.js": ("coordinator/themes/scripts", "text/javascript"),
+    "results.css": ("coordinator/results/styles", "text/css"),
     "review.css": ("coordinator/review/styles", "text/css"),
     "review.js": ("coordinator/review/scripts", "text/javascript"),
     "importing.css": ("coordinator/importing/styles", "text/css"),

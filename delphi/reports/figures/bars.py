@@ -107,6 +107,10 @@ def diverging_bars(rows: Sequence[Row], width: float = WIDE, *, counts: bool = T
             "Each bar shows how the ratings were shared out, with those of %(band)s centred on zero.",
             band=scale.span("middle"),
         )
+    if rows[0].entry.rule.by_group and rows[0].last.n == rows[0].last.result.n:
+        note += " " + _(
+            "The rule is applied by group, so an outcome can differ from what the whole panel’s bar suggests."
+        )
     return layout.figure(
         titled(_("Ratings of each item") if scale else _("Answers to each item"), rows),
         f"{note} {last_rounds(rows)}",

@@ -68,8 +68,18 @@ def movement(rows: Sequence[Row], width: float = WIDE) -> Figure:
         notes.insert(0, "Rank 1 is first.")
     if any(len(path) < len(rounds) for path in paths):
         notes.append("A dash means that the item has no comparable result in that round.")
+    bands = {
+        (n, band): None
+        for row, path in zip(rows, paths, strict=True)
+        for n, own in path.items()
+        if (band := row.favoured_in(own))
+    }
+    notes += [
+        f"In round {round}, the rule counted ratings of {band}." for round, band in bands if measure.is_share
+    ]
     if threshold := _threshold(rows):
         notes.append(f"The line marks the rule’s threshold of {number(100 * threshold)}%.")
+        notes += ["The rule is applied by group."] * rows[0].entry.rule.by_group
     subject = "Mean rank" if measure.kind == "rank" else "Movement"
     return layout.figure(
         titled(f"{subject} across rounds" if rounds[1:] else subject, rows),

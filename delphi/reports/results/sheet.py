@@ -25,6 +25,7 @@ _OF_A_ROUND: dict[str, Callable[[Row, Stats], Cell]] = {
     "n": lambda row, own: own.n,
     "unable": lambda row, own: own.unable or None,
     "in favour (%)": lambda row, own: _percent(own.support),
+    "in favour means": lambda row, own: f"Rated {band}" if (band := row.favoured_in(own)) else None,
     "median": lambda row, own: own.median,
     "Q1": lambda row, own: None if _is_quantity(row) else own.low,
     "Q3": lambda row, own: None if _is_quantity(row) else own.high,
@@ -81,6 +82,7 @@ def _columns(table: ResultsTable, rows: Sequence[Row]) -> Iterator[Column]:
     yield "Criterion", lambda row: row.criterion
     yield "Option", lambda row: row.option
     yield "Domain", lambda row: row.domain
+    yield "History", lambda row: table.origins.get(row.item)
     yield "Group", lambda row: table.group
     yield "Outcome", lambda row: row.outcome.label if row.outcome else None
     yield "Overall outcome", lambda row: row.item_outcome.label if row.item_outcome else None

@@ -13,13 +13,15 @@ from delphi.protocol.answer_orders import Chain, Order, chains
 from delphi.protocol.criteria import cell_text
 from delphi.protocol.decisions import Decision
 from delphi.protocol.plan import Plan
+from delphi.protocol.rules.bands import judged_scale
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.questions.choice import Choice
+from delphi.questions.rating import Rating
 from delphi.reports.outcomes import in_brief
 from delphi.reports.report import DROPPED, Report, ReportItem
 from delphi.reports.results.measures import Measure, measure_of, percent_factor
 from delphi.reports.results.stats import Stats, stats_of
-from delphi.reports.score_tables import priority_tables
+from delphi.reports.score_tables import FigureTable, index_tables, priority_tables
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +88,14 @@ class Row:
         """Return a group's numbers, by default in the round that stands, or None if they are not shown."""
         own, factor = self.rounds[round or self.last.round], percent_factor(self.entry.question)
         return stats_of(own.result, own.rule, self.measure, group=group, option=self.option, factor=factor)
+
+    def favoured_in(self, stats: Stats) -> str:
+        """Return the ratings that a round's rule counted as support, or "" if they are the measure's."""
+        question = self.entry.question
+        if not isinstance(question, Rating) or stats.rule is self.entry.rule:
+            return ""
+        own = replace(self.measure, scale=judged_scale(question.scale, stats.rule)).favoured
+        return "" if own == self.measure.favoured else own
 
     def written(self, stats: Stats) -> str:
         """Write the statistic of these numbers, without its unit."""
@@ -186,20 +196,18 @@ class ResultsTable:
     """The group whose numbers the rows hold, or "" for the whole panel."""
     decisions: Mapping[str, Decision] = field(default_factory=dict)
     """The committee's decisions, by item."""
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """By item, where it came from and what became of it. A report alone does not know."""
+    agreement: Sequence[FigureTable] = ()
+    """The tables of agreement across items, and of the protocol's indices."""
 
     @classmethod
     def of(cls, report: Report) -> Self:
         groups = dict.fromkeys(each.group for result in report.analysis.items for each in result.groups)
         rounds = [each.round for each in report.analysis.rounds]
-        return cls(
-            list(_rows(report)),
-            rounds,
-            sorted(groups),
-            report.judgments.plan,
-            report.votes,
-            "",
-            report.decisions,
-        )
+        rows, plan = list(_rows(report)), report.judgments.plan
+        agreement = [each for each in index_tables(report) if each.key in ("agreement", "indices")]
+        return cls(rows, rounds, sorted(groups), plan, report.votes, "", report.decisions, {}, agreement)
 
     def for_group(self, group: str) -> Self:
         """Return the table with one group's numbers, in the rows for which it has some to show.
@@ -212,7 +220,7 @@ class ResultsTable:
             if last := rounds.get(row.last.round):
                 named = row.entry, row.label, row.text, row.domain, row.criterion, row.option, row.measure
                 rows.append(Row(*named, rounds, last, last.outcome))
-        return replace(self, rows=rows, group=group)
+        return replace(self, rows=rows, group=group, agreement=())
 
     @cached_property
     def domains(self) -> list[str]:

@@ -59,7 +59,7 @@ class RoundNumbers(Reply):
     counts: list[int]
     """The answers at each point of the scale, for each option, or in each bin of an estimate's histogram."""
     support: float | None
-    """The share in favour, from 0 to 1."""
+    """The share in favour under that round's rule, from 0 to 1."""
     median: float | None
     low: float | None
     high: float | None
@@ -80,6 +80,8 @@ class ResultsRow(Reply):
     number: str
     text: str
     domain: str
+    history: str
+    """Where the item came from and what became of it, in words."""
     measure: Kind
     in_favour: str | None
     """The ratings, or the option, whose share is `support`."""
@@ -121,6 +123,7 @@ def _row(table: ResultsTable, row: Row) -> ResultsRow:
         number=row.entry.label,
         text=row.text,
         domain=row.domain,
+        history=table.origins.get(row.item, ""),
         measure=row.measure.kind,
         in_favour=row.measure.favoured or None,
         unit=row.measure.unit,

@@ -2,12 +2,16 @@
 
 from dataclasses import replace
 
-from sqlmodel import Session
+from sqlmodel import Session, col, select
 
 from delphi.analysis.audience.filtering import Audience
 from delphi.errors import Refused
+from delphi.protocol.lineage import Origin
+from delphi.reports.report import Report
+from delphi.reports.results.origins import Step, origins_in_words
 from delphi.reports.results.table import ResultsTable
 from delphi.reports.results.view import Explorer
+from delphi.store.models.round_drafts import Lineage
 from delphi.store.models.studies import Study
 from delphi.workflow.answers.summaries import report_on, results_of
 from delphi.workflow.core.site import Site
@@ -15,6 +19,16 @@ from delphi.workflow.core.site import Site
 
 class NoSuchGroup(Refused):
     """The group is not on the panel, or is too small to be shown to this audience."""
+
+
+def results_table(db: Session, study: Study, report: Report) -> ResultsTable:
+    """Make a report's table of results, with the items' lineage."""
+    rows = select(Lineage).where(Lineage.study_id == study.id, Lineage.round <= report.last.round)
+    steps = (
+        Step(each.round, each.item, Origin(each.origin), each.sources)
+        for each in db.exec(rows.order_by(col(Lineage.id)))
+    )
+    return replace(ResultsTable.of(report), origins=origins_in_words(steps, report.judgments.plan.numbers))
 
 
 def explore_results(
@@ -25,7 +39,7 @@ def explore_results(
         results_of(site, db, study, round, audience),
         report_on(site, db, study, round, audience),
     )
-    table = whole = site.rendered(results, "table", lambda: ResultsTable.of(results))
+    table = whole = site.rendered(results, "table", lambda: results_table(db, study, results))
     if group and group not in whole.groups:
         raise NoSuchGroup(f"There are no results to show for a group named “{group[:200]}”.")
     if group:
