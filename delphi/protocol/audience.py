@@ -117,19 +117,27 @@ def launch_problem(protocol: "Protocol", panel: Sequence[Invitee]) -> str | None
     for domain in protocol.domains:
         if domain.name not in known and not gains_items:
             return f"“domains” says who is asked “{domain.name}”, but no item has that domain."
-    stored = reported_groups(panel)
-    for place, groups in group_limits(protocol) if panel and not protocol.pilot else ():
-        if unknown := [group for group in groups if not includes(stored, group)]:
-            others = listed([f"“{group}”" for group in sorted(stored) if group][:12])
-            return f"{place} is for the group “{unknown[0]}”, which no one on the panel is in. " + (
-                f"The panel’s groups are {others}." if others else "The panel has no groups."
-            )
-        asked, left_out = (
-            {stored[g] for g in stored if includes(groups, g) == side} for side in (True, False)
+    reported = list(reported_groups(panel).items())
+    limits = group_limits(protocol) if panel and not protocol.pilot else ()
+    return next(filter(None, (group_problem(protocol, *limit, reported) for limit in limits)), None)
+
+
+def group_problem(
+    protocol: "Protocol", place: str, groups: Sequence[str], reported: Collection[tuple[str, str]]
+) -> str | None:
+    """Say why something cannot be for these groups. `reported` pairs each group with its name in reports."""
+    present = {own for own, _ in reported}
+    if unknown := [group for group in groups if not includes(present, group)]:
+        others = listed([f"“{group}”" for group in sorted(present) if group][:12])
+        return f"{place} is for the group “{unknown[0]}”, which no one on the panel is in. " + (
+            f"The panel’s groups are {others}." if others else "The panel has no groups."
         )
-        if protocol.privacy == "anonymous" and (split := asked & left_out):
-            return (
-                f"{place} would show whose answers are whose within “{min(split)}”, which is reported as one "
-                "because it holds a group of one. Ask all of it or none of it, or add to that group."
-            )
+    asked, left_out = (
+        {name for own, name in reported if includes(groups, own) == side} for side in (True, False)
+    )
+    if protocol.privacy == "anonymous" and (split := asked & left_out):
+        return (
+            f"{place} would show whose answers are whose within “{min(split)}”, which is reported as one "
+            "because it holds a group of one. Ask all of it or none of it, or add to that group."
+        )
     return None

@@ -18,6 +18,9 @@ class WordingChange:
     note: str
     """The team's note for the panel, in Markdown and with members' names masked."""
 
-    def translated(self, protocol: Protocol, language: str) -> "WordingChange":
-        item, *before = (translated_version(protocol, each, language) for each in (self.item, *self.before))
-        return replace(self, item=item, before=tuple(before))
+    def translated(
+        self, protocol: Protocol, language: str, earlier: Protocol | None = None
+    ) -> "WordingChange":
+        """Translate it. `earlier` is the protocol that still has the translations of the former wordings."""
+        before = tuple(translated_version(earlier or protocol, each, language) for each in self.before)
+        return replace(self, item=translated_version(protocol, self.item, language), before=before)

@@ -35,6 +35,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_lineage")),
     )
     op.create_index(op.f("ix_lineage_study_id"), "lineage", ["study_id"])
+    op.add_column("trial", sa.Column("round_id", sa.Integer(), nullable=True))
     if op.get_bind().dialect.name == "postgresql":
         op.execute("ALTER TABLE rounddraft ALTER changes SET STATISTICS 0")
         op.execute("ALTER TABLE lineage ALTER note SET STATISTICS 0")

@@ -299,6 +299,7 @@ class SampleData:
             "items/<number>": 1,
             "items/<item>": self.quantity,
             "items/<id>": "rating",
+            "plan/<number>": 1,
             "languages/<code>": "fr",
             "panel/<id>": self.person,
             "meetings/<id>": past.id,

@@ -14,12 +14,14 @@ from delphi.protocol.answer_orders import surviving
 from delphi.protocol.editing.kept_translations import as_translation, kept_through
 from delphi.protocol.editing.round_protocol import RoundProtocol
 from delphi.protocol.editing.study_templates import MORNING
+from delphi.protocol.rules.rulebook import misfit
 from delphi.protocol.schedule import to_utc
 from delphi.protocol.study import ADDED, Protocol
-from delphi.protocol.translation import texts_in, translatable, translation_from
+from delphi.protocol.translation import translatable
 from delphi.protocol.validation import checked
 from delphi.questions import KINDS
 from delphi.questions.base import BaseItem, Question
+from delphi.questions.rating import Rating
 
 Data = dict[str, Any]
 """A protocol or a part of one, as plain values."""
@@ -68,25 +70,6 @@ def edited(before: Protocol, **changes: Any) -> Protocol:
     return with_settings(before, before.model_dump(exclude={"items", "translations"}) | with_files | changes)
 
 
-def with_rewordings_marked(before: Protocol, after: Protocol) -> Protocol:
-    """Mark each translation that stayed the same while its original changed, so that it gets checked."""
-    if not (languages := before.translations.keys() & after.translations.keys()):
-        return after
-    old = {each.path: each.text for each in translatable(before)}
-    # The translations of options and labels follow their originals, so they cannot fall behind.
-    changed = [
-        path
-        for path, _, text in translatable(after)
-        if old.get(path, text) != text and not isinstance(path[-1], int)
-    ]
-    marked = {}
-    for code in languages if changed else ():
-        earlier, texts = texts_in(before, code), texts_in(after, code)
-        if behind := [path for path in changed if path in texts and texts[path] == earlier.get(path)]:
-            marked[code] = translation_from(after, texts, [*after.translations[code].to_check, *behind])
-    return edited(after, translations=after.translations | marked) if marked else after
-
-
 def today_in(protocol: Protocol, now: datetime) -> date:
     return now.astimezone(protocol.zone).date()
 
@@ -124,16 +107,25 @@ def without_imported_rounds(protocol: Protocol, now: datetime) -> Protocol:
     return edited(protocol, imported=0, rounds=rounds) if protocol.imported else protocol
 
 
-def as_new(protocol: Protocol) -> Protocol:
-    """Return a copy without history, in which every item is in its first version."""
-    made = {each.id for round in protocol.rounds for each in round.lists}
-    history = {"version", "comparable_from", "wordings"}
-    items = [item.model_dump(exclude=history) for item in protocol.items if item.id not in made]
-    plans = (round for round in protocol.rounds if ADDED not in round.amended)
-    rounds = [
-        each.model_dump(exclude={"amended"})
-        for each in sorted(plans, key=lambda r: to_utc(r.opens, protocol.zone))
+def _as_planned(protocol: Protocol) -> list[Data]:
+    """Return the rounds that were planned at the launch, in their first order and without later rules."""
+    planned = (round for round in protocol.rounds if ADDED not in round.amended)
+    rules = {"rule", "criterion_rules", "item_rule"}
+    return [
+        round.model_dump(exclude={"amended", *(rules if "rule" in round.amended else ())})
+        for round in sorted(planned, key=lambda round: to_utc(round.opens, protocol.zone))
     ]
+
+
+def as_new(protocol: Protocol) -> Protocol:
+    """Return a copy without history, in which every item is in its first version.
+
+    It leaves out the lists that rounds have made, and any item that needed a rule from after the launch.
+    """
+    made = {each.id for round in protocol.rounds for each in round.lists}
+    unfit = {item.id for item in protocol.items if isinstance(item, Rating) and misfit(protocol.rule, item)}
+    history, rounds = {"version", "comparable_from", "wordings"}, _as_planned(protocol)
+    items = [item.model_dump(exclude=history) for item in protocol.items if item.id not in made | unfit]
     consent = protocol.consent.model_copy(update={"version": 1, "valid_from": 1})
     fresh = edited(
         protocol, items=items, consent=consent, rounds=rounds, translations={}, pilot=False, simulated=False

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from delphi.protocol.study import Protocol
-from delphi.protocol.translation import Path, texts_in, translatable, translation_from
+from delphi.protocol.translation import Path, Translation, texts_in, translatable, translation_from
 
 
 class Kept(NamedTuple):
@@ -16,7 +16,10 @@ class Kept(NamedTuple):
 
 def memory_of(protocol: Protocol, language: str) -> dict[Path, Kept]:
     """Pair each of a protocol's texts with its translation, which may be empty."""
-    texts, to_check = texts_in(protocol, language), set(protocol.translations[language].to_check)
+    texts, to_check = (
+        texts_in(protocol, language),
+        set(protocol.translations.get(language, Translation()).to_check),
+    )
     return {
         path: Kept("" if path in to_check else original, texts.get(path, ""))
         for path, _, original in translatable(protocol)

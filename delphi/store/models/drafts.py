@@ -37,6 +37,8 @@ class Trial(SQLModel, table=True):
     study_id: int = Field(foreign_key="study.id", primary_key=True)
     draft_id: int = Field(index=True)
     """The draft's id. It is not a foreign key, since the draft may have been deleted."""
+    round_id: int | None = None
+    """The launched study's round that it previews. Such a preview has no draft, and 0 for its id."""
     revision: int
     is_preview: bool
     seats: list[int] = Field(sa_type=JSON)

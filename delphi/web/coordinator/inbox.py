@@ -3,11 +3,14 @@
 from io import StringIO
 
 from flask import Blueprint, abort, request
+from sqlmodel import Session
 from werkzeug.wrappers import Response
 
 from delphi.files.sheets import as_text, write_sheet
 from delphi.formatting import count
 from delphi.protocol.item_shuffling import domains_of
+from delphi.protocol.study import Protocol
+from delphi.questions.base import BaseItem
 from delphi.store.models.messages import Kind, MessageStatus
 from delphi.store.models.studies import Study
 from delphi.web.coordinator.access import (
@@ -25,12 +28,21 @@ from delphi.web.paging import Paging
 from delphi.workflow.answers import profiles
 from delphi.workflow.answers.messages import clarifications
 from delphi.workflow.rounds import inbox
+from delphi.workflow.rounds.drafting.draft import next_round_draft
 from delphi.workflow.studies.studies import protocol_of
 
 routes = Blueprint("inbox", __name__, url_prefix="/studies/<slug>/inbox")
 routes.before_request(require_sign_in)
 
 _TRAY = "/<any(questions, suggestions, posts):tray>"
+
+
+def _known_items(db: Session, study: Study, protocol: Protocol) -> dict[str, BaseItem]:
+    """Return the study's items and the new ones in the next round's draft."""
+    draft = next_round_draft(current_site(), db, study)
+    return protocol.items_by_id | {
+        id: e.item for id, e in (draft.items if draft else {}).items() if not e.live
+    }
 
 
 @routes.get("")
@@ -52,7 +64,8 @@ def show(slug: str, tray: str = "", error: str = "") -> Response:
             others=counts[kind, not waiting],
             received=inbox.received(site, db, study.id, kind, waiting=waiting, page=paging.number),
             clarified=clarifications(db, study.id, protocol),
-            domains=domains_of(protocol.items),
+            known=(known := _known_items(db, study, protocol)),
+            domains=domains_of(list(known.values())),
             paging=paging,
             error=error,
         )

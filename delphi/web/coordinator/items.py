@@ -1,4 +1,4 @@
-"""A launched study's items: correcting, adding and dropping them."""
+"""A launched study's items: correcting them, and issuing new evidence."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -26,8 +26,10 @@ from delphi.web.coordinator.builder.forms.fields import apply, naming_labels, wi
 from delphi.web.coordinator.builder.forms.item_fields import CHANGES, EVIDENCE, KIND_NAMES
 from delphi.web.pages import current_site, form_text
 from delphi.web.paging import Paging
+from delphi.workflow.core import audit
 from delphi.workflow.rounds import items, progress
-from delphi.workflow.rounds.drafting import edits
+from delphi.workflow.rounds.drafting.draft import next_round_draft
+from delphi.workflow.rounds.drafting.proposal import dropped_items
 from delphi.workflow.rounds.evidence import reissue_dossiers
 from delphi.workflow.studies.studies import protocol_of, rounds_of
 
@@ -47,18 +49,19 @@ def _context(slug: str) -> dict[str, Any]:
     with site.db.read() as db:
         study = my_study(db, slug)
         protocol, rounds = protocol_of(site, db, study), rounds_of(db, study.id)
-        later = [round for round in rounds if round.state == RoundState.SCHEDULED]
+        draft, reasons = next_round_draft(site, db, study), audit.reasons_of(db, study.id)
+        old = audit.details_of(db, study.id, Action.ITEM_DROPPED)  # Release 0.1 kept reasons in the trail.
         closed = [round for round in rounds if round.state == RoundState.CLOSED]
         return {
             "study": study,
             "protocol": protocol,
             "current": progress.current_round(rounds),
-            "upcoming": later[0] if later else None,
-            "to_be_asked": _items_of(protocol, {id for round in later for id in round.items}),
+            "upcoming": draft and draft.round,
+            "drafted": draft.items if draft else {},
             "last_closed": {id: round.number for round in closed for id in _items_of(protocol, round.items)},
             "dropped": {
-                s.details["item"]: s.details["reason"]
-                for s in progress.milestones(db, study, Action.ITEM_DROPPED)
+                id: reasons.get(entry, {}).get("reason") or old[entry].get("reason", "")
+                for id, entry in dropped_items(db, study.id).items()
             },
         }
 
@@ -67,25 +70,18 @@ def _page_or_change(template: str, change: Callable[[], str], /, **context: Any)
     error = None
     if request.method == "POST":
         try:
-            page = (context.get("number", len(context["protocol"].items) + 1) - 1) // _A_PAGE + 1
+            page = (context["number"] - 1) // _A_PAGE + 1
             return redirect_with_message(change(), ".index", slug=context["study"].slug, page=page)
         except Refused as refusal:
             error = str(refusal)
     return coordinator_page(template, error=error, **context)
 
 
-@routes.route("", methods=["GET", "POST"])
+@routes.get("")
 def index(slug: str) -> Response:
-    site, context = current_site(), _context(slug)
-
-    def add() -> str:
-        words = {name: form_text(name) for name in ("text", "help", "domain")}
-        edits.add_item(site, context["study"], **words, by=current_actor(), now=site.now())
-        return "The item is added, and will be asked from the next round on."
-
-    return _page_or_change(
-        "items", add, kinds=KIND_NAMES, paging=Paging(len(context["protocol"].items), _A_PAGE), **context
-    )
+    context = _context(slug)
+    paging = Paging(len(context["protocol"].items), _A_PAGE)
+    return coordinator_page("items", kinds=KIND_NAMES, paging=paging, **context)
 
 
 @routes.route("/<int:number>", methods=["GET", "POST"])
@@ -102,18 +98,12 @@ def edit(slug: str, number: int) -> Response:
     shown = question.model_dump(mode="json", exclude={"dossier": {"changes"}})
 
     def change() -> str:
-        if "reason" in request.form:
-            edits.drop(
-                site,
-                study,
-                question.id,
-                reason=form_text("reason")[:2_000],
-                by=current_actor(),
-                now=site.now(),
-            )
-            return f"Item {number} will not be asked again. Its answers so far are kept."
         if CHANGES.path in request.form:
             return _issue_evidence(protocol, question, shown)
+        if form_text("version") not in ("", str(question.version)):
+            raise Refused(
+                "Nothing was saved. The item was changed after you opened it: see its versions below."
+            )
         if form_text("meaning") not in ("same", "new"):
             raise Refused("Say whether the meaning has changed.")
         items.revise_item(
@@ -130,10 +120,10 @@ def edit(slug: str, number: int) -> Response:
             by=current_actor(),
             now=site.now(),
         )
-        after, saved = _context(slug), f"Item {number} has its new wording. The old one is kept."
-        if question.id in after["to_be_asked"] - context["to_be_asked"]:
-            return f"{saved} It will be asked again in round {after['upcoming'].number}."
-        return saved
+        after = _context(slug)
+        if after["protocol"].items_by_id[question.id].version == question.version:
+            return f"Item {number} will be asked again in round {after['upcoming'].number}, as you worded it."
+        return f"Item {number} has its new wording. The old one is kept."
 
     with site.db.read() as db:
         context["versions"] = items.versions_of(db, study, question.id)

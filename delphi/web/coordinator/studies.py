@@ -8,11 +8,12 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from flask import Blueprint
+from sqlmodel import Session
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
-from delphi.store.models.studies import MailPause, Round, RoundState
+from delphi.store.models.studies import MailPause, Round, RoundState, Study
 from delphi.web.coordinator.access import (
     current_actor,
     load_my_study,
@@ -25,14 +26,19 @@ from delphi.web.coordinator.access import (
 )
 from delphi.web.coordinator.deadlines import form_deadline, form_opening
 from delphi.web.downloads import csv_download
-from delphi.web.pages import current_site, form_text
+from delphi.web.pages import current_site, form_number, form_text
 from delphi.web.paging import Paging
 from delphi.web.security import rate_limit
 from delphi.workflow.accounts.roles import NotAllowed
+from delphi.workflow.answers.judgments import closed_rounds
 from delphi.workflow.core import outbox
 from delphi.workflow.mail import chasing, status
 from delphi.workflow.rounds import progress, steering
+from delphi.workflow.rounds.adding import adding_problem
 from delphi.workflow.rounds.closing import close_round
+from delphi.workflow.rounds.drafting.draft import next_round_draft
+from delphi.workflow.rounds.drafting.readiness import reasons_to_wait
+from delphi.workflow.rounds.ending import reason_to_end, waiting_work
 from delphi.workflow.rounds.holds import hold_of
 from delphi.workflow.rounds.invitees import missing_groups, plan_of
 from delphi.workflow.rounds.lifecycle import last_deadline, open_round
@@ -42,6 +48,21 @@ from delphi.workflow.studies.studies import protocol_of, rounds_of
 
 routes = Blueprint("studies", __name__)
 routes.before_request(require_sign_in)
+
+
+def _what_follows(db: Session, study: Study) -> dict[str, Any]:
+    """Describe the next round's draft, and why a study that would have ended has not."""
+    site, would_end = current_site(), reason_to_end(db, study.id)
+    draft = next_round_draft(site, db, study)
+    return {
+        "would_end": would_end,
+        "work": waiting_work(site, db, study, closed_rounds(db, study.id)[-1]) if would_end else [],
+        "can_add": not adding_problem(db, study, protocol_of(site, db, study)),
+        "draft_number": draft and draft.round.number,
+        "draft_revision": draft and draft.revision,
+        "draft_size": draft and not draft.awaits_results and len(draft.asked),
+        "is_draft_held": draft and (draft.is_held or (not draft.awaits_results and reasons_to_wait(draft))),
+    }
 
 
 @routes.get("/studies/<slug>/")
@@ -76,6 +97,7 @@ def overview(slug: str, error: str | None = None) -> Response:
             milestones=progress.milestones(
                 db, study, Action.ROUND_CLOSED, Action.STUDY_ENDED, Action.PANEL_THANKED
             ),
+            **_what_follows(db, study),
         )
 
 
@@ -132,7 +154,8 @@ def mail_merge(slug: str) -> Response:
 @_decision
 def open_now(slug: str, number: int) -> Response:
     site, round = current_site(), _round(slug, number)
-    open_round(site, round, now=(now := site.now()), by=current_actor())
+    revision = form_number("revision") if form_text("revision") else None
+    open_round(site, round, now=(now := site.now()), by=current_actor(), revision=revision)
     mail = status.describe_delivery(site, round.study_id, "The invitation", outbox.INVITATIONS, since=now)
     return _done(slug, f"Round {number} is open.", mail)
 

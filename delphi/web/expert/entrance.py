@@ -28,6 +28,7 @@ from delphi.workflow.answers.messages import interlude, post_counts
 from delphi.workflow.answers.profiles import choose_language, draw_order, needs_profile
 from delphi.workflow.answers.summaries import summary_links
 from delphi.workflow.panel.seat_replacement import replace_former_answers
+from delphi.workflow.rounds.drafting.changes import draft_row
 from delphi.workflow.rounds.meeting_rounds import running_meeting
 from delphi.workflow.rounds.progress import current_round
 from delphi.workflow.studies.passphrases import unlock
@@ -48,6 +49,8 @@ def _waiting_page(db: Session, seat: Seat, token: str) -> Response:
         upcoming=current_round(rounds_of(db, seat.study.id)),
         summaries=summary_links(site, db, seat.study.id),
         paused=db.get_one(Study, seat.study.id).paused,
+        ended=db.get_one(Study, seat.study.id).ended,
+        is_undated=draft_row(db, seat.study.id).is_held,
         now=site.now(),
         between=between,
         consented=not needs_consent(seat),

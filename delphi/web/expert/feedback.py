@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from markupsafe import Markup
@@ -19,6 +19,7 @@ from delphi.analysis.themes.digest import Digest
 from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.rules.bands import as_judged
+from delphi.protocol.study import Protocol
 from delphi.protocol.translation import translated_outcome, translated_version
 from delphi.questions.base import Question
 from delphi.reports import feedback_text
@@ -127,6 +128,11 @@ def _outcome(report: Report, entry: ReportItem, seat: Seat) -> Markup:
     return Markup(macros("report/outcomes.html").feedback(*words).strip())
 
 
+def protocol_of_report(report: Report) -> Protocol:
+    """Return a study's protocol as its panel last answered it, with the translations of that time."""
+    return cast(Protocol, report.judgments.plan)
+
+
 def entries_of(site: Site, report: Report) -> dict[str, ReportItem]:
     return site.rendered(report, "entries", lambda: {e.question.id: e for e in report.entries})
 
@@ -183,9 +189,8 @@ def feedback(site: Site, report: Report, seat: Seat, item: str, *, in_grid: bool
     shared = answer is None or question.family == "rating"
     reworded = ""
     if entry.question.version < question.comparable_from:
-        reworded = translated_version(
-            seat.protocol, report.judgments.plan.items_by_id[question.item_id], seat.language
-        ).text
+        then = protocol_of_report(report)
+        reworded = translated_version(then, then.items_by_id[question.item_id], seat.language).text
     return Feedback(
         result.round,
         entry.number,

@@ -10,14 +10,23 @@ from typing import Any
 from flask import Response, abort, request
 from sqlmodel import Session
 
+from delphi.reports.report import Report
 from delphi.reports.wording_changes import WordingChange
 from delphi.store.models.messages import Kind
+from delphi.store.models.studies import Round
 from delphi.web.expert import form
 from delphi.web.expert.access import expert_page, home
 from delphi.web.expert.breaches import breach_notes
-from delphi.web.expert.feedback import entries_of, feedback, item_reasons, real_time_feedback
+from delphi.web.expert.feedback import (
+    entries_of,
+    feedback,
+    item_reasons,
+    protocol_of_report,
+    real_time_feedback,
+)
 from delphi.web.expert.grid import sections
 from delphi.web.expert.item_view import ItemView, cards, item_views, items_a_page
+from delphi.web.expert.round_preview import RoundPreview, round_preview
 from delphi.web.pages import current_site, form_text
 from delphi.workflow.answers import messages, saving
 from delphi.workflow.answers.conditional import known_answers
@@ -26,6 +35,7 @@ from delphi.workflow.answers.overview import count_keepable, overview
 from delphi.workflow.answers.profiles import own_order
 from delphi.workflow.answers.summaries import report_on, summary_links
 from delphi.workflow.answers.wording_changes import wording_changes
+from delphi.workflow.rounds.invitees import plan_of
 from delphi.workflow.studies.seats import OpenRound, Seat
 from delphi.workflow.studies.studies import rounds_of
 
@@ -66,15 +76,30 @@ def _form_page(
     return response
 
 
-def _changes(db: Session, seat: Seat, round: OpenRound) -> dict[str, WordingChange]:
+def _changes(
+    db: Session, seat: Seat, round: OpenRound, report: Report, preview: RoundPreview | None
+) -> dict[str, WordingChange]:
     """Return what changed in the round's items since the panel last saw them, in the expert's language."""
     site, protocol = current_site(), seat.protocol
 
     def find() -> dict[str, WordingChange]:
-        found = wording_changes(site, db, seat.study.id, protocol, round.number)
-        return {id: change.translated(protocol, seat.language) for id, change in found.items()}
+        found = (
+            preview.changes if preview else wording_changes(site, db, seat.study.id, protocol, round.number)
+        )
+        return {
+            id: change.translated(protocol, seat.language, protocol_of_report(report))
+            for id, change in found.items()
+        }
 
     return site.rendered(protocol, ("changes", round.id), find)
+
+
+def _opening_words(db: Session, seat: Seat, round: OpenRound) -> str:
+    def find() -> str:
+        plan = plan_of(db, seat.protocol, db.get_one(Round, round.id))
+        return plan.introduction if plan else ""
+
+    return current_site().rendered(seat.protocol, ("opening words", round.id), find)
 
 
 def items_page(
@@ -99,10 +124,13 @@ def items_page(
     )
     standings = saving.answer_states(db, seat, round, items) | dict(rejected)
     feedbacks, reasons, summary, new, posts, changes = {}, {}, None, set(), {}, {}
+    preview = round_preview(site, db, seat)
+    report = preview and preview.report
     if round.number > 1:
         report = report_on(site, db, seat.study, round.number - 1, "panel")
+    if report:
         feedbacks = {item: feedback(site, report, seat, item, in_grid=True) for item in items}
-        changes = _changes(db, seat, round)
+        changes = _changes(db, seat, round, report, preview)
         for id, seen in feedbacks.items():
             if seen and seen.reworded and (change := changes.get(seat.protocol.questions[id].item_id)):
                 feedbacks[id] = replace(seen, shows_change=bool(change.before))
@@ -112,8 +140,12 @@ def items_page(
             new -= {item for each in rounds_of(db, seat.study.id)[: round.number - 1] for item in each.items}
         if seat.protocol.discussion:
             posts = messages.posts(site, db, seat.study.id, round.number - 1, on_page)
-        summary = site.rendered(
-            report, "link", lambda: summary_links(site, db, seat.study.id)[round.number - 1]
+        summary = (
+            preview.summary
+            if preview
+            else site.rendered(
+                report, "link", lambda: summary_links(site, db, seat.study.id)[round.number - 1]
+            )
         )
     earlier, known = saving.earlier_answers(db, seat, round, items), known_answers(db, seat, round, items)
     standings, protocol = {item: standings[item] for item in items}, seat.protocol
@@ -134,6 +166,8 @@ def items_page(
             protocol, "clarified", lambda: messages.clarifications(db, seat.study.id, protocol)
         ),
         changes=changes,
+        numbering=(preview.number, preview.rounds) if preview else (round.number, seat.rounds),
+        opening_words=_opening_words(db, seat, round) if page == 1 else "",
         finished=finished,
         blank=blank,
         resume=resume,

@@ -146,7 +146,7 @@ def change_protocol(
 ) -> Protocol:
     with locked_draft(site, draft) as (db, draft):
         before = protocol_in_draft(site, draft)
-        protocol = edits.with_rewordings_marked(before, change(before))
+        protocol = change(before)
         _keep(db, draft, protocol, with_privacy=chooses_privacy or has_privacy(draft))
         draft.revision, draft.changed = draft.revision + 1, now
     _remember(site, draft, protocol)

@@ -31,7 +31,7 @@ from delphi.workflow.studies.studies import late_start_problem
 LARGEST_PILOT = 30
 
 
-def _on_trial(protocol: Protocol, label: str, now: datetime) -> Protocol:
+def on_trial(protocol: Protocol, label: str, now: datetime) -> Protocol:
     """Adapt a protocol for a pilot or preview: it opens at once, and keeps any real deadlines still ahead."""
     today = edits.today_in(protocol, now)
     if late_start_problem(protocol, now):
@@ -56,7 +56,7 @@ def _start(site: Site, draft: Draft, panel: Sequence[Invitee], *, is_preview: bo
     with locked_draft(site, draft) as (db, draft):
         if is_preview:
             end_pilots(db, draft, reason="A newer one took its place.", now=now, only_previews=True)
-        protocol = _on_trial(protocol_in_draft(site, draft), "Preview" if is_preview else "Pilot", now)
+        protocol = on_trial(protocol_in_draft(site, draft), "Preview" if is_preview else "Pilot", now)
         # A preview has no team, so it is on no one's pages and alerts no one.
         study = store_study_from_draft(db, draft, protocol, panel, owned=not is_preview, now=now)
         spare = select(Participant.id).join(Contact).where(Participant.study_id == study.id)

@@ -77,7 +77,7 @@ def state_in_words(round: Round) -> str:
     return f"Round {round.number} {words[RoundState(round.state)]}."
 
 
-def _opening_problem(db: Session, round: Round) -> str | None:
+def opening_problem(db: Session, round: Round) -> str | None:
     """Say what keeps a round from opening, if anything does."""
     earlier = rounds_of(db, round.study_id)[: round.number - 1]
     if round.state != RoundState.SCHEDULED:
@@ -103,7 +103,7 @@ def _hold_draft(trail: audit.TrailWriter, draft: NextRound, now: datetime) -> No
 
 def open_when_ready(site: Site, round: Round, *, now: datetime) -> None:
     with site.db.read() as db:
-        is_free = not draft_row(db, round.study_id).is_held and _opening_problem(db, round) is None
+        is_free = not draft_row(db, round.study_id).is_held and opening_problem(db, round) is None
     if is_free:
         open_round(site, round, now=now)
 
@@ -115,7 +115,7 @@ def open_round(
     with site.db.write() as db:
         trail, protocol, round = lock_round(site, db, round)
         require_mailed(round)
-        problem = _opening_problem(db, round)
+        problem = opening_problem(db, round)
         if by == audit.ENGINE and (problem or now < round.opens):
             return
         if problem:

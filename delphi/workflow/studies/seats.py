@@ -29,11 +29,11 @@ _seats, _studies, _rounds = table(Participant), table(Study), table(Round)
 _extensions, _guarded, _contacts = table(Extension), table(GuardedSeat), table(Contact)
 _privacy, _uses, _merge = table(SeatPrivacy), table(LinkUse), table(MergeSalt)
 _uninvited, _choices, _revisions = table(NotInvited), table(DomainChoice), table(Revision)
-_votes = _rounds.alias("votes")
-_VOTES = select(func.count()).where(
-    _votes.c.study_id == _studies.c.id,
-    _votes.c.meeting_id.is_not(None),
-    _votes.c.state == RoundState.CLOSED.value,
+_all_rounds = _rounds.alias("all_rounds")
+_ROUND_COUNT = select(func.count()).where(
+    _all_rounds.c.study_id == _studies.c.id,
+    _all_rounds.c.state != RoundState.CANCELLED.value,
+    _all_rounds.c.meeting_id.is_(None) | (_all_rounds.c.state == RoundState.CLOSED.value),
 )
 _FIND = (
     select(
@@ -44,7 +44,7 @@ _FIND = (
         AUDIENCE_GROUP.label("audience_group"),
         _uninvited.c.cause.label("excluded"),
         _choices.c.domains,
-        _VOTES.scalar_subquery().label("votes"),
+        _ROUND_COUNT.scalar_subquery().label("rounds"),
         _extensions.c.closes.label("own_deadline"),
         _guarded.c.participant_id.label("guarded"),
         *_privacy.c["singled_out", "replaces", "left_unseen"],
@@ -241,7 +241,7 @@ def _seat(site: Site, db: Session, row: Any, now: datetime, *, handed: bool, by_
         handed=handed,
         used_mailed_link=row.used_mailed_link,
         passphrase_hash=row.passphrase_hash,
-        rounds=protocol.imported + len(protocol.rounds) + row.votes,
+        rounds=row.rounds,
         audiences=untranslated.audiences,
         audience_group=row.audience_group,
         domains=row.domains or {},

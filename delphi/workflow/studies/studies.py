@@ -101,8 +101,8 @@ def store_study(
     """
     if protocol.imported and not imported:
         raise Refused("“imported” is set by importing a study’s rounds. Remove it.")
-    if protocol.is_amended:
-        raise Refused("“amended” is set by changing a round after the launch. Remove it.")
+    if protocol.is_amended:  # It was read from another study, whose history is not this one's.
+        protocol = edits.as_new(protocol)
     if protocol.rounds and (cause := late_start_problem(protocol, now)):
         raise Refused(cause)
     if cause := launch_problem(protocol, panel):

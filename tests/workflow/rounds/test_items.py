@@ -63,20 +63,6 @@ def test_a_new_meaning_between_rounds_ends_the_comparison(installation):
     assert verify(installation.site)
 
 
-def test_items_are_added_and_dropped_between_rounds(installation):
-    coordinator = installation.create().open(1).rate(7, 8, 9).close(1).coordinator()
-    coordinator.open("/studies/knee/items")
-    coordinator.submit({"text": "Sleep"}, button="Add the item")
-    coordinator.follow("pain at rest")
-    assert "Give a reason" in coordinator.submit(button="Drop the item").text
-    assert "dropped: Decided" in coordinator.submit({"reason": "Decided"}, button="Drop the item").text
-    assert installation.open(2).round(2).items == ["revision", "other", "added-1"]
-    for person in range(3):
-        installation.answer(person, {"added-1.rating": "8"})
-    text = panel_text(installation.close(2), 2)
-    assert "Sleep" in text and "dropped after round 1" in text and verify(installation.site)
-
-
 @pytest.mark.parametrize(("item", "field"), [(1, "pain.reason"), (3, "other.answer")])
 @pytest.mark.parametrize(("button", "shown"), [("Show this instead", True), ("Withhold it", False)])
 def test_a_redaction_changes_what_the_panel_reads_and_keeps_the_original(
@@ -98,21 +84,6 @@ def test_a_redaction_changes_what_the_panel_reads_and_keeps_the_original(
     installation.sql("UPDATE redaction SET text = 'Other words'")
     with pytest.raises(delphi.Refused, match=r"the redaction of audit entry \d+ was altered"):
         verify(installation.site)
-
-
-def test_an_added_item_can_be_translated_and_a_shipped_scale_needs_none(installation):
-    items = [
-        {"id": "pain", "kind": "rating", "text": "Pain", "anchors": ["Strongly disagree", "Strongly agree"]}
-    ]
-    installation.create(items=items, translations={"es": {"title": "Rodilla"}}).open(1).rate(7, 8, 9).close(1)
-    coordinator = installation.coordinator()
-    coordinator.open("/studies/knee/items")
-    coordinator.submit({"text": "Sleep"}, button="Add the item")
-    coordinator.follow("Sleep")
-    coordinator.submit({"text.es": "Dormir", "meaning": "same"}, button="Save as version")
-    installation.sql("UPDATE participant SET language = 'es'")
-    text = installation.open(2).expert(0).page.text
-    assert "Dormir" in text and "Totalmente de acuerdo" in text and "Sleep" not in text
 
 
 def test_a_round_too_thin_for_the_rule_is_not_called_disagreement(installation):

@@ -9,18 +9,19 @@ from delphi.protocol.editing import edits
 from delphi.protocol.editing.edits import Data
 from delphi.protocol.item_shuffling import domains_of
 from delphi.protocol.study import Protocol
-from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import show_refusal_on
 from delphi.web.coordinator.builder.forms.fields import Setting, apply
 from delphi.web.coordinator.builder.pages import (
+    AnyDraft,
+    RoundInBuilder,
     draft_page,
+    draft_panel,
     draft_protocol,
     draft_routes,
     redirect_in_draft,
     save,
 )
 from delphi.workflow.core.audit import digest
-from delphi.workflow.drafts.editing import panel_in_draft
 
 routes = draft_routes("audience")
 
@@ -39,9 +40,9 @@ class Part(NamedTuple):
     settings: list[Setting]
 
 
-def group_names(draft: Draft, protocol: Protocol) -> dict[str, str]:
+def group_names(draft: AnyDraft, protocol: Protocol) -> dict[str, str]:
     """List the groups to tick: the panel's, and any others that the protocol names."""
-    if not (names := {person.group for person in panel_in_draft(draft)} - {""}):
+    if not (names := {person.group for person in draft_panel(draft)} - {""}):
         return {}
     names.update(group for _, groups in group_limits(protocol) for group in groups)
     return {name: name for name in sorted(names, key=str.casefold)}
@@ -58,7 +59,7 @@ def groups_field(names: dict[str, str], prefix: str = "") -> Setting:
 
 def _parts(protocol: Protocol, names: dict[str, str]) -> dict[str, list[Part]]:
     found: dict[str, list[Part]] = {"rounds": [], "domains": [], "criteria": [], "about": []}
-    for number, round in enumerate(protocol.rounds, 1):
+    for number, round in enumerate(protocol.rounds, protocol.imported + 1):
         prefix = f"round{number}."
         invites = [Setting("invites", "People are invited", "radios", "", _INVITES, prefix)] * (number > 1)
         found["rounds"].append(
@@ -82,7 +83,7 @@ def _parts(protocol: Protocol, names: dict[str, str]) -> dict[str, list[Part]]:
 
 
 @routes.get("/audience")
-def audience(draft: Draft, error: str | None = None) -> Response:
+def audience(draft: AnyDraft, error: str | None = None) -> Response:
     protocol = draft_protocol(draft)
     names = group_names(draft, protocol)
     return draft_page(
@@ -94,13 +95,13 @@ def audience(draft: Draft, error: str | None = None) -> Response:
         has_groups=bool(names),
         used_domains=set(domains_of(protocol.items)),
         limited=[item for item in protocol.items if item.groups],
-        launch_problem=launch_problem(protocol, panel_in_draft(draft)),
+        launch_problem=not isinstance(draft, RoundInBuilder) and launch_problem(protocol, draft_panel(draft)),
     )
 
 
 @routes.post("/audience")
 @show_refusal_on(audience)
-def save_audience(draft: Draft) -> Response:
+def save_audience(draft: AnyDraft) -> Response:
     def change(protocol: Protocol) -> Protocol:
         sections = _parts(protocol, group_names(draft, protocol))
         sent = {key: [apply(each.settings, each.data) for each in own] for key, own in sections.items()}

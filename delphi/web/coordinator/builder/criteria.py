@@ -17,12 +17,13 @@ from delphi.protocol.editing.edits import Data
 from delphi.protocol.study import MOST_CRITERIA, Protocol
 from delphi.protocol.validation import checked
 from delphi.questions.base import BaseItem, Question
-from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import show_refusal_on
 from delphi.web.coordinator.builder.forms.fields import Setting, apply, naming_labels
 from delphi.web.coordinator.builder.forms.formats import Format, sent_kind
 from delphi.web.coordinator.builder.forms.item_fields import KIND_NAMES
 from delphi.web.coordinator.builder.pages import (
+    AnyDraft,
+    RoundInBuilder,
     draft_page,
     draft_protocol,
     draft_routes,
@@ -86,7 +87,9 @@ class CriterionForm:
 
     @property
     def rounds(self) -> Setting:
-        numbers = {str(n): f"Round {n}" for n in range(1, len(self.protocol.rounds) + 1)}
+        numbers = {
+            str(n): f"Round {self.protocol.imported + n}" for n in range(1, len(self.protocol.rounds) + 1)
+        }
         return Setting("rounds", "Asked in", "ticks", options=numbers, prefix=self.prefix)
 
     def sent(self) -> Criterion:
@@ -110,7 +113,7 @@ def _convertible(protocol: Protocol) -> list[str]:
 
 
 @routes.get("/criteria")
-def criteria(draft: Draft, error: str | None = None, asks_settings: bool = False) -> Response:
+def criteria(draft: AnyDraft, error: str | None = None, asks_settings: bool = False) -> Response:
     protocol = draft_protocol(draft)
     return draft_page(
         "criteria",
@@ -149,7 +152,7 @@ def _listed_criteria(beside: Sequence[Criterion], format: Format) -> list[Criter
 
 @routes.post("/criteria/add")
 @show_refusal_on(criteria)
-def add(draft: Draft) -> Response:
+def add(draft: AnyDraft) -> Response:
     def change(protocol: Protocol) -> Protocol:
         kept = () if form_text("replace") else protocol.criteria
         added = _listed_criteria(kept, _new_format(protocol))
@@ -171,7 +174,7 @@ def _moved_up(criteria: Sequence[Criterion], id: str) -> list[Criterion]:
 
 @routes.post("/criteria")
 @show_refusal_on(criteria)
-def edit(draft: Draft) -> Response:
+def edit(draft: AnyDraft) -> Response:
     def change(protocol: Protocol) -> Protocol:
         forms = [CriterionForm(protocol, each) for each in protocol.criteria if each.id not in removed]
         rounds = {
@@ -179,7 +182,7 @@ def edit(draft: Draft) -> Response:
             for each in forms
             if each.rounds.is_changed(each.data)
         }
-        if never := [id for id, numbers in rounds.items() if not numbers]:
+        if not isinstance(draft, RoundInBuilder) and (never := [id for id, own in rounds.items() if not own]):
             name = protocol.criteria_by_id[never[0]].name
             raise Refused(f"“{name[:60]}” would never be asked. Tick a round, or remove the criterion.")
         return with_criteria(
@@ -215,7 +218,7 @@ def sent_criteria(protocol: Protocol, item: BaseItem) -> tuple[str, ...]:
 
 
 @routes.get("/criteria/items")
-def uses(draft: Draft, error: str | None = None) -> Response:
+def uses(draft: AnyDraft, error: str | None = None) -> Response:
     protocol = draft_protocol(draft)
     judged = [(n, item) for n, item in enumerate(protocol.items, 1) if isinstance(item, CriteriaItem)]
     paging = Paging(len(judged), min(100, _MOST_TICKS // max(len(protocol.criteria), 1)))
@@ -225,7 +228,7 @@ def uses(draft: Draft, error: str | None = None) -> Response:
 
 @routes.post("/criteria/items")
 @show_refusal_on(uses)
-def save_uses(draft: Draft) -> Response:
+def save_uses(draft: AnyDraft) -> Response:
     def change(protocol: Protocol) -> Protocol:
         items = [
             item.model_copy(update={"criteria": sent_criteria(protocol, item)})

@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 
-from flask import request
+from flask import abort, request
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
@@ -17,7 +17,6 @@ from delphi.protocol.validation import checked
 from delphi.questions import KINDS
 from delphi.questions.base import BaseItem, Question
 from delphi.questions.rating import Rating
-from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import as_sentence, show_refusal_on
 from delphi.web.coordinator.builder.audience import group_names, groups_field
 from delphi.web.coordinator.builder.criteria import criteria_field, sent_criteria
@@ -26,6 +25,8 @@ from delphi.web.coordinator.builder.forms.fields import apply, naming_labels, wi
 from delphi.web.coordinator.builder.forms.formats import Format, sent_kind
 from delphi.web.coordinator.builder.forms.stale_edits import is_stale
 from delphi.web.coordinator.builder.pages import (
+    AnyDraft,
+    RoundInBuilder,
     draft_page,
     draft_protocol,
     draft_routes,
@@ -60,12 +61,18 @@ def new_items_kind(protocol: Protocol) -> str:
     return _sent_kind(protocol, "" if on_criteria else edits.usual_kind(protocol))
 
 
-def kept_items(draft: Draft, protocol: Protocol) -> list[BaseItem]:
+def kept_items(draft: AnyDraft, protocol: Protocol) -> list[BaseItem]:
     """Return the items that stay when the form adds new ones."""
     if form_text("replace") == "all":
         return []
     gone = draft.examples if form_text("replace") == "examples" else []
     return [item for item in protocol.items if item.text not in gone]
+
+
+def _usual(draft: AnyDraft, protocol: Protocol) -> Protocol:
+    """Return the protocol whose scale new items start with. A round without ratings takes the study's."""
+    has_ratings = any(isinstance(item, Rating) for item in protocol.items)
+    return draft.live if isinstance(draft, RoundInBuilder) and not has_ratings else protocol
 
 
 def _scale_fields(protocol: Protocol, prefix: str) -> Format:
@@ -90,7 +97,7 @@ def _place_of(protocol: Protocol, id: str) -> str:
 
 @routes.get("/")
 @routes.get("/items")
-def items(draft: Draft, error: str | None = None, sent: SentList[ItemReview] | None = None) -> Response:
+def items(draft: AnyDraft, error: str | None = None, sent: SentList[ItemReview] | None = None) -> Response:
     protocol = draft_protocol(draft)
     return draft_page(
         "items",
@@ -100,7 +107,7 @@ def items(draft: Draft, error: str | None = None, sent: SentList[ItemReview] | N
         paging=Paging(len(protocol.items), _A_PAGE),
         kinds=_kinds(protocol),
         usual=new_items_kind(protocol) or ON_CRITERIA,
-        pasted_scale=_scale_fields(protocol, _PASTED),
+        pasted_scale=_scale_fields(_usual(draft, protocol), _PASTED),
         rated_scale=_scale_fields(protocol, _RATED),
         rated=sum(isinstance(item, Rating) for item in protocol.items),
         sent=sent,
@@ -112,9 +119,9 @@ def items(draft: Draft, error: str | None = None, sent: SentList[ItemReview] | N
 
 @routes.post("/items")
 @show_refusal_on(items)
-def add(draft: Draft) -> Response:
+def add(draft: AnyDraft) -> Response:
     def read(protocol: Protocol, text: str, said: ListLayout) -> ItemReview:
-        scale = _sent_scale(_scale_fields(protocol, _PASTED))
+        scale = _sent_scale(_scale_fields(_usual(draft, protocol), _PASTED))
         format_of = cache(lambda kind: scale if kind == "rating" else edits.usual_format(protocol, kind))
         return review_items(
             text,
@@ -154,7 +161,7 @@ def add(draft: Draft) -> Response:
 
 @routes.post("/scale")
 @show_refusal_on(items)
-def change_scale(draft: Draft) -> Response:
+def change_scale(draft: AnyDraft) -> Response:
     def change(protocol: Protocol) -> Protocol:
         scale = _sent_scale(_scale_fields(protocol, _RATED))
         rescaled = [
@@ -181,7 +188,7 @@ def _position(protocol: Protocol, id: str) -> int:
 
 @routes.post("/order")
 @show_refusal_on(items)
-def move(draft: Draft) -> Response:
+def move(draft: AnyDraft) -> Response:
     id, step = (form_text("up"), -1) if form_text("up") else (form_text("down"), 1)
 
     def change(protocol: Protocol) -> Protocol:
@@ -206,8 +213,14 @@ def _as_sent(protocol: Protocol, id: str) -> tuple[Data, Format | None]:
 
 
 @routes.get("/items/<id>")
-def item(draft: Draft, id: str, error: str | None = None) -> Response:
+def item(draft: AnyDraft, id: str, error: str | None = None) -> Response:
     protocol = draft_protocol(draft)
+    if isinstance(draft, RoundInBuilder) and id not in protocol.items_by_id:
+        left_out = draft.items.get(id) or abort(404)
+        typed = "; ".join(filter(None, map(form_text, ("text", "note", "merged", "parts", "reason"))))
+        message = f"“{left_out.item.text[:100]}” is not asked in round {draft.number}."
+        message += f" Nothing was saved. You had typed: {typed[:1_000]}" * bool(typed)
+        return redirect_in_draft(draft, "not-asked", message)
     data, format = _as_sent(protocol, id)
     return draft_page(
         "item",
@@ -222,12 +235,13 @@ def item(draft: Draft, id: str, error: str | None = None) -> Response:
         format=format,
         groups=groups_field(group_names(draft, protocol)),
         criteria=criteria_field(protocol, protocol.items_by_id[id]),
+        page=(_position(protocol, id) - 1) // _A_PAGE + 1,
     )
 
 
 @routes.post("/items/<id>")
 @show_refusal_on(item)
-def edit(draft: Draft, id: str) -> Response:
+def edit(draft: AnyDraft, id: str) -> Response:
     def change(protocol: Protocol) -> Protocol:
         data, format = _as_sent(protocol, id)
         groups = groups_field(group_names(draft, protocol))
@@ -251,7 +265,7 @@ def edit(draft: Draft, id: str) -> Response:
 
 @routes.post("/items/<id>/remove")
 @show_refusal_on(item)
-def remove(draft: Draft, id: str) -> Response:
+def remove(draft: AnyDraft, id: str) -> Response:
     shown = draft_protocol(draft)
     text, page = _known(shown, id).text, _place_of(shown, id).partition("#")[0]
     save(

@@ -8,10 +8,10 @@ from delphi.i18n import language, shipped_languages
 from delphi.protocol.editing import edits
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import Path, Translation, texts_in, translatable, translation_from
-from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import show_refusal_on
 from delphi.web.coordinator.builder.forms.stale_edits import is_edited, value_to_show
 from delphi.web.coordinator.builder.pages import (
+    AnyDraft,
     draft_page,
     draft_protocol,
     draft_routes,
@@ -56,7 +56,7 @@ def _translated(protocol: Protocol, code: str) -> dict[Path, str]:
 
 
 @routes.get("/languages")
-def languages(draft: Draft, error: str | None = None) -> Response:
+def languages(draft: AnyDraft, error: str | None = None) -> Response:
     protocol = draft_protocol(draft)
     fields, texts = (
         _fields(protocol).values() if protocol.translations else [],
@@ -70,7 +70,7 @@ def languages(draft: Draft, error: str | None = None) -> Response:
 
 @routes.post("/languages")
 @show_refusal_on(languages)
-def change_languages(draft: Draft) -> Response:
+def change_languages(draft: AnyDraft) -> Response:
     added = form_text("other") or form_text("add")
 
     def change(protocol: Protocol) -> Protocol:
@@ -89,7 +89,7 @@ def change_languages(draft: Draft) -> Response:
 
 
 @routes.get("/languages/<code>")
-def texts(draft: Draft, code: str, error: str | None = None) -> Response:
+def texts(draft: AnyDraft, code: str, error: str | None = None) -> Response:
     protocol = draft_protocol(draft)
     if code not in protocol.translations:
         abort(404)
@@ -113,7 +113,7 @@ def texts(draft: Draft, code: str, error: str | None = None) -> Response:
 
 @routes.post("/languages/<code>")
 @show_refusal_on(texts)
-def save_texts(draft: Draft, code: str) -> Response:
+def save_texts(draft: AnyDraft, code: str) -> Response:
     def change(protocol: Protocol) -> Protocol:
         given, seen = texts_in(protocol, code), set[Path]()
         to_check = set(protocol.translations.get(code, Translation()).to_check)

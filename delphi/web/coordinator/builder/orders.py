@@ -13,9 +13,9 @@ from delphi.protocol.editing.edits import Data
 from delphi.protocol.scenarios import levels_of
 from delphi.protocol.study import Protocol
 from delphi.protocol.validation import checked
-from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import show_refusal_on
 from delphi.web.coordinator.builder.pages import (
+    AnyDraft,
     draft_page,
     draft_protocol,
     draft_routes,
@@ -56,7 +56,7 @@ def orders_in_words(protocol: Protocol) -> dict[str, str]:
 
 
 @routes.get("/orders")
-def orders(draft: Draft, error: str | None = None) -> Response:
+def orders(draft: AnyDraft, error: str | None = None) -> Response:
     protocol = draft_protocol(draft)
     factors = [(name, _in_a_row(own)) for name, own in levels_of(protocol.items).items() if len(own) > 1]
     return draft_page(
@@ -100,7 +100,7 @@ def _sent_orders(protocol: Protocol) -> list[Data]:
 
 @routes.post("/orders")
 @show_refusal_on(orders)
-def change_orders(draft: Draft) -> Response:
+def change_orders(draft: AnyDraft) -> Response:
     def change(protocol: Protocol) -> Protocol:
         added = [] if form_text("remove") else [checked(Order, each) for each in _sent_orders(protocol)]
         found = {_key(order): order for order in (*protocol.orders, *added)}

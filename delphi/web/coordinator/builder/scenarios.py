@@ -13,10 +13,10 @@ from delphi.protocol.editing import edits
 from delphi.protocol.editing.edits import Data
 from delphi.protocol.study import Protocol
 from delphi.questions.base import BaseItem
-from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import show_refusal_on
 from delphi.web.coordinator.builder.items import kept_items, new_items_kind
 from delphi.web.coordinator.builder.pages import (
+    AnyDraft,
     draft_page,
     draft_protocol,
     draft_routes,
@@ -68,7 +68,7 @@ def _sent_factors() -> Data:
     return {"factors": factors, "omit": omit}
 
 
-def _with_scenarios(draft: Draft, protocol: Protocol) -> tuple[Protocol, Sequence[BaseItem]]:
+def _with_scenarios(draft: AnyDraft, protocol: Protocol) -> tuple[Protocol, Sequence[BaseItem]]:
     """Return the protocol as it would be with the form's scenarios, and those scenarios."""
     kept, kind = kept_items(draft, protocol), new_items_kind(protocol)
     taken = {item.id.rpartition("-")[0] for item in kept}
@@ -81,20 +81,20 @@ def _with_scenarios(draft: Draft, protocol: Protocol) -> tuple[Protocol, Sequenc
     return after, after.items[len(kept) :]
 
 
-def _counted(draft: Draft) -> str:
+def _counted(draft: AnyDraft) -> str:
     """Identify what a count was made for, so that nothing is added that was not counted first."""
     return digest(draft.revision, [_lines(name) for name in _FIELDS])[:16]
 
 
 @routes.get("/scenarios")
-def scenarios(draft: Draft, error: str | None = None, count: Data | None = None) -> Response:
+def scenarios(draft: AnyDraft, error: str | None = None, count: Data | None = None) -> Response:
     protocol = draft_protocol(draft)
     return draft_page("scenarios", draft, error, protocol=protocol, count=count)
 
 
 @routes.post("/scenarios")
 @show_refusal_on(scenarios)
-def generate(draft: Draft) -> Response:
+def generate(draft: AnyDraft) -> Response:
     after, made = _with_scenarios(draft, draft_protocol(draft))
     if not (form_text("add") and form_text("counted") == _counted(draft)):
         sizes = [len(levels) for levels in _sent_factors()["factors"].values()]

@@ -108,7 +108,7 @@ def translations_for(draft: NextRound, protocol: Protocol, ids: Mapping[str, str
         return {**memory, **{("items", id, *path[2:]): memory[path] for path, id in moved if id}}
 
     found = {}
-    for code in draft.live.translations:
+    for code in dict.fromkeys([*draft.live.translations, *draft.changes.translations]):
         kept = recalled(renamed(memory_of(draft.live, code)), protocol, former_paths(draft.live, protocol))
         own = draft.changes.translations.get(code, ())
         typed = renamed({path: Kept(original, text) for path, original, text in own})
@@ -170,7 +170,7 @@ def compose(draft: NextRound) -> Composed:
         ]
     items = [*(live.items_by_id | {item.id: item for item in versions.values()}).values()]
     protocol = checked(Protocol, stored | settings | {"items": items, "translations": {}})
-    if live.translations:
+    if live.translations or changes.translations:
         ids = {id: item.id for id, item in versions.items() if item.id != id}
         translations = translations_for(draft, protocol, ids)
         protocol = checked(Protocol, stored | settings | {"items": items, "translations": translations})
@@ -183,6 +183,16 @@ def builds_on(question: Question) -> list[str]:
     return [
         id for id in (getattr(question, "given", None), *(getattr(question, "between", None) or ())) if id
     ]
+
+
+def rule_problem(draft: NextRound, composed: Composed) -> str | None:
+    protocol = composed.protocol
+    try:
+        asked = (protocol.questions[id] for id in composed.questions)
+        protocol.check_rules(protocol.rulebook(protocol.imported + draft.place + 1), asked)
+    except ValueError as error:
+        return f"The rule cannot judge {error}. Change the rule or the scale."
+    return None
 
 
 def later_questions(draft: NextRound, composed: Composed, place: int, planned: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sqlmodel import Session
 
 from delphi.analysis.rounds.summary import Analysis
+from delphi.errors import Refused
 from delphi.protocol.lineage import Origin
 from delphi.protocol.study import RoundPlan
 from delphi.protocol.validation import checked
@@ -211,6 +212,11 @@ class NextRound:
     @property
     def asked(self) -> list[DraftItem]:
         return [each for each in self.items.values() if each.is_asked]
+
+    def require_revision(self, revision: int | None) -> None:
+        """Refuse a step that was decided on another revision of the draft."""
+        if revision not in (None, self.revision):
+            raise Refused("The draft has changed since you last saw it. Check it again first.")
 
     def refresh(self) -> None:
         """Forget what was worked out, after `changes` has been edited."""

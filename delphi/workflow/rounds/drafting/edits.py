@@ -78,9 +78,9 @@ class Editor:
         self.needs_check = False
         """Whether an edit could make the protocol unsound. A new wording cannot, and a check takes time."""
         self._is_behind = False
-        self._taken = {*draft.items, *draft.changes.items, *draft.live.named}
-        self._taken.update(each.id for plan in (draft.plan, *draft.live.rounds) for each in plan.lists)
-        self._free_ids = (id for number in count(1) if (id := f"added-{number}") not in self._taken)
+        self.taken = {*draft.items, *draft.changes.items, *draft.live.named}
+        self.taken.update(each.id for plan in (draft.plan, *draft.live.rounds) for each in plan.lists)
+        self._free_ids = (id for number in count(1) if (id := f"added-{number}") not in self.taken)
 
     @property
     def items(self) -> dict[str, DraftItem]:
@@ -111,19 +111,16 @@ class Editor:
         settings = {"text": new.text, "help": new.help, "domain": new.domain, **new.settings}
         if "kind" not in settings and "criteria" not in settings:
             settings = usual_settings(self.draft.live, bool(self.draft.changes.criteria)) | settings
-        if (id := settings.get("id") or next(self._free_ids)) in self._taken:
+        if (id := str(settings.get("id") or next(self._free_ids))) in self.taken:
             raise Refused(f"The id “{id}” is taken. Give the new item another, or none.")
         if unknown := [each for each in new.sources if each not in self.draft.live.items_by_id]:
             raise Refused(f"The study has no item “{unknown[0]}”.")
         lineage = {"sources": list(new.sources), "refs": list(new.refs), "replaces": list(replaces)}
         settings, note = _settings(read_item(settings | {"id": id})), _words(new.note, "note")
         self._change(id, settings=settings, is_asked=True, origin=new.origin, note=note, **lineage)
-        self._taken.add(id)
+        self.taken.add(id)
         self.needs_check = True
-        return str(id)
-
-    def is_taken(self, id: str) -> bool:
-        return id in self._taken
+        return id
 
     def change(self, item: BaseItem, *, new_meaning: bool | None = None, stamp: str | None = None) -> str:
         """Give an item other settings. Unless it is said otherwise, another wording is another meaning."""

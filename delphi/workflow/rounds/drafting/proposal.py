@@ -9,10 +9,11 @@ from sqlmodel import Session
 from delphi.analysis.rounds.selection import Candidate, item_candidates, option_candidates, select
 from delphi.analysis.rounds.summary import Analysis
 from delphi.errors import Refused
+from delphi.formatting import listed
 from delphi.markdown import literal
 from delphi.protocol.actions import Action
 from delphi.protocol.audience import shared_groups
-from delphi.protocol.criteria import CriteriaItem, read_question
+from delphi.protocol.criteria import CriteriaItem
 from delphi.protocol.decisions import Status
 from delphi.protocol.editing.edits import unused_name
 from delphi.protocol.editing.study_templates import scale_settings
@@ -49,12 +50,9 @@ def read_item(settings: Mapping[str, Any]) -> BaseItem:
     """Validate an item. One without a kind is judged on criteria."""
     if "kind" not in settings:
         return checked(CriteriaItem, settings)
-    if settings["kind"] not in KINDS:
-        try:
-            return read_question(dict(settings))
-        except ValueError as error:
-            raise Refused(f"{error}.") from None
-    return checked(KINDS[settings["kind"]], settings)
+    if (kind := str(settings["kind"]).strip().lower()) not in KINDS:
+        raise Refused(f"kind must be {listed([f'“{name}”' for name in KINDS], 'or')}.")
+    return checked(KINDS[kind], {**settings, "kind": kind})
 
 
 def usual_settings(protocol: Protocol, has_criteria: bool = False) -> dict[str, Any]:

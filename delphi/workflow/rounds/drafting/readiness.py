@@ -2,29 +2,44 @@
 
 from datetime import datetime
 
+from sqlalchemy import select
+from sqlmodel import col
+
 from delphi.errors import Refused
 from delphi.formatting import count
 from delphi.i18n import language
 from delphi.protocol.actions import Action
-from delphi.store.models.studies import Study
+from delphi.protocol.audience import group_limits, group_problem
+from delphi.protocol.study import Protocol
+from delphi.store.models.panel import SeatPrivacy
+from delphi.store.models.studies import Contact, Participant, Study
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
-from delphi.workflow.rounds.drafting.composing import Composed, builds_on, compose
+from delphi.workflow.rounds.drafting.building import round_protocol
+from delphi.workflow.rounds.drafting.composing import Composed, builds_on, compose, rule_problem
 from delphi.workflow.rounds.drafting.draft import NextRound
 from delphi.workflow.rounds.drafting.edits import require_draft
 from delphi.workflow.rounds.drafting.opening import apply_draft
 from delphi.workflow.rounds.meeting_rounds import running_meeting
+from delphi.workflow.studies.audience import AUDIENCE_GROUP
 from delphi.workflow.themes.reading import uncoded_work
 
 
-def rule_problem(draft: NextRound, composed: Composed) -> str | None:
-    protocol = composed.protocol
-    try:
-        asked = (protocol.questions[id] for id in composed.questions)
-        protocol.check_rules(protocol.rulebook(protocol.imported + draft.place + 1), asked)
-    except ValueError as error:
-        return f"The rule cannot judge {error}. Change the rule or the scale."
-    return None
+def _audience_problems(draft: NextRound, protocol: Protocol) -> list[str]:
+    """Check the groups that the draft names, as the launch checked those of the protocol."""
+    known = set(group_limits(draft.live))
+    if not (limits := [each for each in group_limits(protocol) if each not in known]) or protocol.pilot:
+        return []
+    seats = (
+        select(AUDIENCE_GROUP, col(Participant.group))
+        .select_from(Participant)
+        .outerjoin(Contact)
+        .outerjoin(SeatPrivacy)
+    )
+    rows = draft.db.connection().execute(seats.where(col(Participant.study_id) == draft.study.id).distinct())
+    reported = [(own, stored) for own, stored in rows]
+    causes = (group_problem(protocol, place, groups, reported) for place, groups in limits)
+    return [f"{cause[0].upper()}{cause[1:]}" for cause in causes if cause][:3]
 
 
 def _problems(draft: NextRound, composed: Composed) -> list[str]:
@@ -35,7 +50,8 @@ def _problems(draft: NextRound, composed: Composed) -> list[str]:
         for base in (protocol.questions[id] for id in builds_on(question) if id not in asked):
             if {question.item_id, base.item_id} & draft.changes.items.keys():
                 found.append(f"“{question.text[:60]}” builds on “{base.text[:60]}”, which is not asked.")
-    for code, translation in protocol.translations.items():
+    found += _audience_problems(draft, protocol)
+    for code, translation in round_protocol(draft).translations.items() if protocol.translations else ():
         if translation.to_check:
             found.append(
                 f"{count(len(translation.to_check), 'text')} changed after being translated into "
@@ -55,8 +71,7 @@ def composed_with_problems(draft: NextRound) -> tuple[Composed | None, list[str]
 
 def ready(draft: NextRound, revision: int | None = None) -> Composed:
     """Compose the draft, or refuse if it has a problem or is not the `revision` that a person was shown."""
-    if revision not in (None, draft.revision):
-        raise Refused("The draft has changed since this page was shown. Check it again first.")
+    draft.require_revision(revision)
     composed, problems = composed_with_problems(draft)
     if problems or not composed:
         raise Refused(problems[0])

@@ -149,6 +149,13 @@ METHOD = {
         ),
         Setting("settled_at", "The highest percentage of changed verdicts that counts as few", "number"),
         Setting("concordant_at", "The W that is high enough", "number", "From 0 to 1."),
+        Setting(
+            "concordant_in",
+            "Whose W counts",
+            "select",
+            "A list that has reached it is not asked again.",
+            {"panel": "That of all who ranked the list", "each-group": "That of each group"},
+        ),
         Setting("close_when_complete", "Close a round early when everyone has finished", "tick"),
         Setting(
             "extend_under",

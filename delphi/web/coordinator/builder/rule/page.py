@@ -23,10 +23,11 @@ from delphi.protocol.validation import checked
 from delphi.questions.choice import Choice
 from delphi.questions.numbers import read_number
 from delphi.questions.rating import Rating
-from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.builder.forms import stale_edits
 from delphi.web.coordinator.builder.pages import (
+    AnyDraft,
     draft_page,
+    draft_panel,
     draft_protocol,
     draft_routes,
     redirect_in_draft,
@@ -36,7 +37,6 @@ from delphi.web.coordinator.builder.panel import describe_panel
 from delphi.web.coordinator.builder.rule.select_options import sentence_options, starting_points
 from delphi.web.coordinator.builder.rule.sentence_form import Part, RuleForm
 from delphi.web.pages import form_text
-from delphi.workflow.drafts.editing import panel_in_draft
 
 routes = draft_routes("rule")
 
@@ -130,7 +130,7 @@ def _read_back(rule: Rule, place: RulePlace, groups: set[str]) -> dict[str, Any]
 
 
 def _page(
-    draft: Draft,
+    draft: AnyDraft,
     place: RulePlace,
     form: RuleForm,
     start: Rule,
@@ -139,7 +139,7 @@ def _page(
     tries: bool = True,
 ) -> Response:
     """Show the form. If it `tries`, its rule is also read back, or else what is wrong with it is said."""
-    panel, shown = describe_panel(panel_in_draft(draft)), dict[str, Any]()
+    panel, shown = describe_panel(draft_panel(draft)), dict[str, Any]()
     try:
         if tries:
             rule = _stated(form, start, place)
@@ -172,12 +172,12 @@ def _page(
 
 
 @routes.get("/rule")
-def show(draft: Draft) -> Response:
+def show(draft: AnyDraft) -> Response:
     place = _place(draft_protocol(draft))
     return _page(draft, place, _form_of(place.rule, place), place.rule)
 
 
-def _save(draft: Draft, rule: Rule | None) -> None:
+def _save(draft: AnyDraft, rule: Rule | None) -> None:
     def change(protocol: Protocol) -> Protocol:
         place = _place(protocol)
         if stale_edits.is_stale("rule", place.rule.model_dump_json()):
@@ -191,7 +191,7 @@ def _save(draft: Draft, rule: Rule | None) -> None:
 
 
 @routes.post("/rule")
-def edit(draft: Draft) -> Response:
+def edit(draft: AnyDraft) -> Response:
     place, form, action = _place(draft_protocol(draft)), RuleForm.sent(), form_text("do")
     try:
         start = checked(Rule, json.loads(form_text("start")))
