@@ -13,7 +13,7 @@ import pandas as pd
 COLUMNS = ["panel", "condition", "expert", "item", "round", "value"]
 
 
-def _read(clone, path):
+def read_csv(clone, path):
     content = subprocess.run(["git", "-C", clone, "show", f"HEAD:{path}"], check=True, capture_output=True)
     return pd.read_csv(BytesIO(content.stdout), encoding="latin-1")
 
@@ -30,7 +30,7 @@ def partisan(clone):
 
     People saw the mean of four others' answers, or in the controls nothing.
     """
-    rows = _read(clone, "Becker Centola Porter - Wisdom of Partisan Crowds - Supplementary Dataset.csv")
+    rows = read_csv(clone, "Becker Centola Porter - Wisdom of Partisan Crowds - Supplementary Dataset.csv")
     panel = rows[["experiment", "network", "party", "pair_id", "set"]].astype(str).agg(" ".join, axis=1)
     condition = rows["network"].map({"Social": "influenced", "Control": "control"})
     rows = rows.assign(panel=panel, condition=condition, expert=rows["user_id"], item=rows["q"])
@@ -42,7 +42,7 @@ def networks(clone):
 
     People saw the mean of four others' answers, or one central person's answer, or nothing.
     """
-    rows = _read(clone, "Reanalysis Data/pnas.1615978114.sd01.csv")
+    rows = read_csv(clone, "Reanalysis Data/pnas.1615978114.sd01.csv")
     condition = rows["network"].map({"Decentralized": "influenced", "Centralized": "one voice"})
     rows = rows.assign(panel=rows["group_number"], expert=rows["subject_id"], item=rows["task"])
     rows = rows.assign(condition=condition.fillna("control"))
@@ -51,7 +51,7 @@ def networks(clone):
 
 def teams(clone):
     """Gürçay and others (2015), in emergent-network-structure: small teams, 16 items and 2 rounds."""
-    rows = _read(clone, "Reanalysis Data/GURCAY_et_al_newDataApr30.csv")
+    rows = read_csv(clone, "Reanalysis Data/GURCAY_et_al_newDataApr30.csv")
     rows = rows.assign(panel=rows["group"], expert=rows["subject.no"], item=rows["question.no"])
     rows = rows.assign(condition=(rows["condition"] == "C").map({True: "control", False: "influenced"}))
     return _long(rows, ["est1", "est2"])
@@ -59,6 +59,6 @@ def teams(clone):
 
 def delphi_trials(clone):
     """The Delphi trials of emergent-network-structure: 20 people, one item and 5 rounds, with no controls."""
-    rows = _read(clone, "Replication Data/delphi_data.csv")
+    rows = read_csv(clone, "Replication Data/delphi_data.csv")
     rows = rows.assign(panel=rows["trial"], condition="influenced", expert=rows.index, item=rows["question"])
     return _long(rows, [f"response_{k}" for k in range(1, 6)])

@@ -125,6 +125,11 @@ class ReportItem:
         """Its standing in the protocol's words. It is None if no rule judges it."""
         return DROPPED if self.dropped_undecided else self.result.conclusion
 
+    @property
+    def replication(self) -> float | None:
+        """The chance that another panel would reach its outcome, if that is a verdict."""
+        return None if self.dropped_undecided else self.result.replication
+
 
 @dataclass(frozen=True)
 class Section:
@@ -158,6 +163,7 @@ class JudgedItem:
     title: str
     rule: Rule
     outcome: Outcome
+    replication: float | None = None
 
 
 @dataclass(frozen=True)
@@ -332,7 +338,8 @@ class Report:
                 is_dropped = section.entries[0].dropped and not judged.conclusion.sign
                 outcome = DROPPED if is_dropped else judged.conclusion
                 rule = self._rulebooks[round].item_rule or NONE
-                found[item] = JudgedItem(section.number, section.label, section.title, rule, outcome)
+                chance = None if is_dropped else judged.replication
+                found[item] = JudgedItem(section.number, section.label, section.title, rule, outcome, chance)
         return found
 
     def outcome_of(self, item: str) -> Outcome | None:

@@ -21,6 +21,7 @@ from delphi.protocol.rules.outcomes import USUAL_LABELS
 from delphi.questions.base import UNABLE, shown_reason
 from delphi.questions.scales import format_points
 from delphi.reports import charts, feedback_text, headline_text, opening, outcomes, score_tables
+from delphi.reports.checks import checks_in_words
 from delphi.reports.item_layout import ItemLayout
 from delphi.reports.report import by_latest_support, short_title
 from delphi.reports.summary_pages import SummaryPages
@@ -68,6 +69,7 @@ def environment() -> Environment:
         kept_in_words=kept_in_words,
         replication_in_words=replication_in_words,
         replication_in_brief=replication_in_brief,
+        checks_in_words=checks_in_words,
         by_latest_support=by_latest_support,
         short_title=short_title,
         one_line=lambda text: " ".join(text.split()),

@@ -6,11 +6,13 @@ from textwrap import fill
 from delphi.analysis.families.ranking_results import RankingResult
 from delphi.formatting import count, fixed
 from delphi.reports.charts.svg import shortened
+from delphi.reports.checks import checks_in_words
 from delphi.reports.documents import result_table
 from delphi.reports.outcomes import by_outcome, item_rule_statements, rule_statements
 from delphi.reports.plain_text import columns, printable
 from delphi.reports.report import FlagGroup, JudgedItem, Report, ReportItem
 from delphi.reports.score_tables import index_tables, priority_tables
+from delphi.reports.wording import replication_in_brief
 
 _IN_FULL = 5
 
@@ -58,8 +60,15 @@ def _decided(report: Report) -> list[str]:
     lines = []
     if items := list(report.item_outcomes.values()):
         lines += ["", *_totals("Items", items), *_rules(item_rule_statements(report))]
-        rows = [[id, item.outcome.short] for id, item in report.item_outcomes.items()]
-        lines += ["", *_aligned(["Item", "Verdict"], *rows)]
+        rows = [
+            [
+                id,
+                item.outcome.short,
+                "" if item.replication is None else replication_in_brief(item.replication),
+            ]
+            for id, item in report.item_outcomes.items()
+        ]
+        lines += ["", *_aligned(["Item", "Verdict", "Another panel agrees"], *rows)]
     for family, noun in (("rating", "Ratings"), ("estimate", "Estimates"), ("event", "Events")):
         if totals := _totals(noun, entries := report.families.get(family, [])):
             lines += ["", *totals, *_rules(rule_statements(report, entries, noun))]
@@ -93,6 +102,7 @@ def as_text(report: Report) -> str:
         lines += ["", table.title, *columns([[*table.header], *rows]), *filter(None, [_wrapped(table.note)])]
     for attention in report.attention:
         lines += ["", *_attention(attention)]
+    lines += ["", *map(_wrapped, checks_in_words(report))]
     for result in report.analysis.items:
         for expert, cause in result.set_aside.items():
             lines.append(

@@ -15,6 +15,7 @@ from delphi.protocol.actions import Action
 from delphi.protocol.record import TOPICS, MeetingJudgment
 from delphi.protocol.rules.rule import Rule
 from delphi.reports.charts.priorities import MOST_DRAWN, rank_intervals
+from delphi.reports.checks import checks_in_words
 from delphi.reports.documents import result_table
 from delphi.reports.record import procedure
 from delphi.reports.record.blocks import Block, Figure, Heading, Paragraph, Table
@@ -279,8 +280,8 @@ class Pack:
 
     def _cautions(self) -> Iterator[Block]:
         may_lack_flags = self._withholds_counts or any(entry.rule.by_group for entry in self.report.entries)
-        if self.report.attention or may_lack_flags:
-            yield Heading("Flags on the last results", 2)
+        yield Heading("Flags on the last results", 2)
+        yield Paragraph(" ".join(checks_in_words(self.report)))
         if may_lack_flags:
             yield Paragraph(_WITHHELD_FLAGS)
         for each in self.report.attention:

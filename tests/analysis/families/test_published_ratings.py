@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -49,3 +50,12 @@ def test_pool_mass_predicts_how_often_the_consensus_holds_the_truth(shared):
 
 def test_groups_dealt_at_random_seldom_dissent(shared):
     assert flags_on_studies.shuffled_dissent(shared, "uppsala", 5) <= 0.05
+
+
+def test_real_ratings_draw_few_flags_and_their_replication_predicts_changed_verdicts(shared):
+    analyses = [
+        analyze(read_judgments(shared / "ratings" / name / "ratings.csv"), scale=scale)
+        for name, scale in flags_on_studies.SCALES.items()
+    ]
+    assert np.mean([len(result.flags) for analysis in analyses for result in analysis.items]) <= 0.2
+    assert flags_on_studies.auc(flags_on_studies.changed_verdicts(analyses)) >= 0.72
