@@ -60,13 +60,12 @@ def forums(clone):
 
 
 def changed_verdicts(analyses):
-    """Each first-round verdict's replication, and whether the next round kept that verdict."""
-    rows = [
-        (result.replication, later.verdict == result.verdict)
-        for analysis in analyses
-        for result in analysis.items
-        if result.replication is not None and (later := analysis.item(result.item)).round > result.round
-    ]
+    """Each verdict's replication, and whether the next round kept that verdict."""
+    rows = []
+    for analysis in analyses:
+        verdicts = {(result.item, result.round - 1): result.verdict for result in analysis.items}
+        judged = (r for r in analysis.items if r.replication is not None and (r.item, r.round) in verdicts)
+        rows += [(r.replication, r.verdict == verdicts[r.item, r.round]) for r in judged]
     return pd.DataFrame(rows, columns=["replication", "kept"])
 
 
@@ -120,9 +119,13 @@ def main(folder="../shared/data", deliberr=None):
         for study, scale in SCALES.items()
     }
     sets = {"The five studies": [*studies.values()]} | ({"Forums": [*forums(deliberr)]} if deliberr else {})
-    print("\n| Study | Results | Flags in 100 | Flags | `group-dissent`, groups shuffled |\n|---|---|---|---|---|")
+    print(
+        "\n| Study | Results | Flags in 100 | Flags | `group-dissent`, groups shuffled |\n|---|---|---|---|---|"
+    )
     for study, analysis in studies.items():
-        _print_flags(study, [analysis], f"{shuffled_dissent(folder, study, 40):.1%}" if study in GROUPED else "")
+        _print_flags(
+            study, [analysis], f"{shuffled_dissent(folder, study, 40):.1%}" if study in GROUPED else ""
+        )
     for name, analyses in sets.items():
         _print_flags(name, analyses)
     _print_flags("Cooke's studies", cooke)

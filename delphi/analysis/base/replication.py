@@ -72,7 +72,12 @@ def distinct_answers(rule: Rule, sample: Sample) -> Ints:
 
 
 def replication(
-    kinds: Ints, groups: Ints | None, repeats: Callable[[Resamples], Bools], *, width: int = 1
+    kinds: Ints,
+    groups: Ints | None,
+    repeats: Callable[[Resamples], Bools],
+    *,
+    width: int = 1,
+    is_rough: bool = False,
 ) -> float:
     """Return the chance that a resampled panel `repeats` the verdict, to three decimals.
 
@@ -87,5 +92,8 @@ def replication(
     who = examples[present]
     strata = np.split(counts[present], np.flatnonzero(np.diff(present // size)) + 1)
     return round(
-        bootstrap_probability(strata, lambda copies: repeats(Resamples(who, copies)), width=width), 3
+        bootstrap_probability(
+            strata, lambda copies: repeats(Resamples(who, copies)), width=width, is_rough=is_rough
+        ),
+        3,
     )

@@ -12,8 +12,9 @@ from delphi.analysis.flags import pictures
 from delphi.analysis.flags.significance import SIGNIFICANCE_LEVEL, over_polls
 from delphi.analysis.flags.stances import Stances
 from delphi.formatting import count
+from delphi.protocol.rules.bands import judged_scale
 from delphi.questions.base import Question
-from delphi.stats import Floats
+from delphi.stats import Floats, Ints
 from delphi.stats.ratings.rank_tests import mann_whitney_test, probability_of_superiority
 
 _TITLE = "Rests on who left"
@@ -39,15 +40,27 @@ def _leavers_p_value(
     return min(p_values, default=1) * max(len(p_values), 1)
 
 
+def _poll_p_value(poll: Poll, left: Ints) -> float:
+    """Test whether the leavers differed in the direction in which they would pull the result."""
+    scale = judged_scale(poll.scale, poll.rule)
+    if scale.favoured != "middle":
+        direction = probability_of_superiority(left[:-1], poll.panel[:-1]) - 0.5
+        return _leavers_p_value(poll.history, poll.ratings, direction)
+
+    def in_band(responses: Responses) -> Floats:
+        ratings = poll.ratings(responses)
+        return np.where(np.isnan(ratings), np.nan, np.isin(ratings, scale.bands["middle"]))
+
+    return _leavers_p_value(poll.history, in_band, poll.support(left) - poll.support(poll.panel))
+
+
 @over_polls
 def in_polls(poll: Poll, polls: int) -> Flag | None:
     if not poll.leavers.any() or (carried := poll.judge(poll.by_group + poll.leavers)).sign == poll.sign:
         return None
-    if (
-        p := polls * _leavers_p_value(poll.history, poll.ratings, carried.sign - poll.sign)
-    ) > SIGNIFICANCE_LEVEL:
-        return None
     left, side = poll.leavers.sum(axis=0), poll.sign or carried.sign
+    if (p := polls * _poll_p_value(poll, left)) > SIGNIFICANCE_LEVEL:
+        return None
     return Flag(
         code="attrition",
         title=_TITLE,

@@ -10,7 +10,7 @@ from delphi.analysis.families.ratings import RatingCase, as_common_rules_see
 from delphi.analysis.flags.fragile import blocking_group, name_groups
 from delphi.formatting import listed, number, numbers
 from delphi.protocol.rules.outcomes import USUAL_LABELS
-from delphi.protocol.rules.rule import VERDICTS, common_rules
+from delphi.protocol.rules.rule import VERDICTS, common_rules, common_samples
 from delphi.questions.quantity import Quantity
 from delphi.stats import Bools
 
@@ -18,8 +18,6 @@ _TITLE = "Depends on the method"
 _ADVICE = "Keep to the method in the protocol, and report beside it that others conclude otherwise."
 _FIRM, _RECURS = 0.7, 0.5
 """The least replication of the study's verdict, and of its difference from the others."""
-_COST = 25
-"""Judging by every common rule takes about this many times the work of one rule of shares."""
 _POOLS = {"linear": "linear pool", "quantile-average": "quantile average", "histogram": "pooled histograms"}
 
 
@@ -29,12 +27,14 @@ def _recurrence(case: RatingCase, is_three_way: bool) -> float:
 
     def recurs(drawn: Resamples) -> Bools:
         tallies, scale = as_common_rules_see(drawn.tallies(poll.columns, len(poll.panel)), poll)
-        others = np.array([rule.verdicts(tallies, scale) for rule in common_rules()])
+        others = np.array(
+            [rule.on(scale).signs[rule.apply(sample)] for rule, sample in common_samples(tallies, scale)]
+        )
         differ = others != poll.sign if is_three_way else (others > 0) != (poll.sign > 0)
         return np.asarray(case.repeats(drawn) & (2 * differ.sum(axis=0) > len(others)))
 
     groups = case.history.now.groups if poll.rule.by_group else None
-    return replication(poll.columns, groups, recurs, width=_COST * case.width)
+    return replication(poll.columns, groups, recurs, width=case.width, is_rough=True)
 
 
 def in_ratings(case: RatingCase) -> Flag | None:

@@ -68,15 +68,17 @@ def common_rules() -> tuple["Rule", ...]:
     return tuple(Rule(name=name) for name, preset in rule_presets().items() if preset.get("common"))
 
 
+def common_samples(tallies: Counts, scale: Scale) -> list[tuple["Rule", Sample]]:
+    """Pair each common rule with its view of the tallies. Those that count alike share their statistics."""
+    alike = {(rule.percentiles, rule.count_unable): rule for rule in common_rules()}
+    samples = {key: rule.sample(tallies, scale) for key, rule in alike.items()}
+    return [(rule, samples[rule.percentiles, rule.count_unable]) for rule in common_rules()]
+
+
 @lru_cache(maxsize=4_096)  # A small panel gives the same few tallies over many items.
 def common_verdicts(counts: tuple[int, ...], scale: Scale) -> Mapping[str, Verdict]:
-    """Judge a tally by each common rule. Those that count alike share their statistics."""
-    tally = np.array(counts)
-    alike = {(rule.percentiles, rule.count_unable): rule for rule in common_rules()}
-    samples = {key: rule.sample(tally, scale) for key, rule in alike.items()}
-    return {
-        each.name: each.judge(samples[each.percentiles, each.count_unable]).verdict for each in common_rules()
-    }
+    """Judge a tally by each common rule."""
+    return {rule.name: rule.judge(sample).verdict for rule, sample in common_samples(np.array(counts), scale)}
 
 
 class WrittenOutcome(Spec):

@@ -34,14 +34,18 @@ def _every_resample(strata: list[Ints]) -> tuple[Ints, Floats]:
     return resamples, np.exp(logs)
 
 
-def bootstrap_probability(strata: list[Ints], test: Callable[[Ints], Bools], *, width: int = 1) -> float:
+def bootstrap_probability(
+    strata: list[Ints], test: Callable[[Ints], Bools], *, width: int = 1, is_rough: bool = False
+) -> float:
     """Return the probability that a resample passes the test. Each stratum keeps its size.
 
     A stratum counts its people of each kind, with no zeros. `test` gets a row for each resample, with the
     strata's counts side by side, and may need `width` cells for each. The result is exact where there are few
     possible resamples. Otherwise they are drawn from a fixed seed, and no more once a pilot all agree.
+    With `is_rough`, the pilot is all that is drawn.
     """
     draws = min(max(_MOST_CELLS // max(width, sum(map(len, strata))), 2 * _PILOT), _DRAWS)
+    draws = _PILOT if is_rough else draws
     if prod(comb(int(counts.sum()) + len(counts) - 1, len(counts) - 1) for counts in strata) <= draws:
         resamples, probabilities = _every_resample(strata)
         return float(probabilities @ test(resamples))
@@ -52,4 +56,4 @@ def bootstrap_probability(strata: list[Ints], test: Callable[[Ints], Bools], *, 
         return int(test(np.hstack(drawn)).sum())
 
     pilot = passes(_PILOT)
-    return pilot / _PILOT if pilot in (0, _PILOT) else (pilot + passes(draws - _PILOT)) / draws
+    return pilot / _PILOT if is_rough or pilot in (0, _PILOT) else (pilot + passes(draws - _PILOT)) / draws

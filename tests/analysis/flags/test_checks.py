@@ -50,8 +50,13 @@ def test_a_check_that_could_find_nothing_does_not_count_as_run(item, code, cause
 
 
 def test_a_round_counts_its_items_checks_and_has_its_own():
-    found = {(c.code, c.on): c for c in analyze(table(rated(CALM), rated(CALM), rated([8] * 4))).rounds[0].checks}
-    assert (found["two-camps", "item"].run, found["two-camps", "item"].not_run) == (2, {checks.FEW_ANSWERS: 1})
+    found = {
+        (c.code, c.on): c for c in analyze(table(rated(CALM), rated(CALM), rated([8] * 4))).rounds[0].checks
+    }
+    assert (found["two-camps", "item"].run, found["two-camps", "item"].not_run) == (
+        2,
+        {checks.FEW_ANSWERS: 1},
+    )
     assert (found["factions", "round"].run, found["factions", "round"].not_run) == (0, {checks.FEW_ITEMS: 1})
 
 

@@ -130,6 +130,15 @@ def test_the_common_rules_use_the_band_of_the_studys_rule(ratings, rule, verdict
     assert (set(result.methods.values()), result.flags) == ({verdict}, ())
 
 
+@pytest.mark.parametrize(
+    ("rule", "stayers", "leavers"),
+    [("share(1-3) >= 70", 2, [8]), ("median <= 3", 3, [8, 8]), ("share(4-6) >= 70", 5, [1, 9])],
+)
+def test_attrition_is_found_whichever_ratings_the_rule_favours(rule, stayers, leavers):
+    gone = leavers * 6
+    assert "attrition" in flags(rated([stayers] * 10 + gone, [stayers] * 10 + [GONE] * len(gone)), rule=rule)
+
+
 def test_churn_is_between_the_sides_of_the_studys_rule():
     item = rated([7] * 10 + [9] * 10, [9] * 10 + [7] * 10)
     assert "churn" not in flags(item)
