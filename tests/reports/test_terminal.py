@@ -12,4 +12,7 @@ def test_two_ratings_are_too_few_and_no_lack_of_consensus():
     judgments = tabulate(table, Options())
     lines = as_text(Report("Study", "coordinator", judgments, summarise(judgments))).splitlines()
     assert "Ratings: 1 in, 0 out, 0 without consensus, 1 with too few answers to judge." in lines
-    assert [line.rpartition("  ")[2] for line in lines if line[:2] in ("x ", "y ")] == ["in", "too few"]
+    assert [line.partition("100%")[2].split() for line in lines if line[:2] in ("x ", "y ")] == [
+        ["in", "over", "9", "times", "in", "10"],
+        ["too", "few"],
+    ]

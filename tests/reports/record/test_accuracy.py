@@ -160,7 +160,7 @@ def finish_sleep(installation):
 
 
 def test_a_flag_from_an_earlier_round_is_answered_from_the_latest_summary(installation):
-    team = finish_sleep(settle_pain_narrowly(installation)).coordinator()
+    team = finish_sleep(settle_pain_narrowly(installation, rule="mean >= 7.75")).coordinator()
     team.open(f"{STUDY}/rounds/2/")
     assert "Raised in round 1" in team.follow("Answer the flags").text
     assert "We checked." in team.submit({"text": "We checked."}, button="Add").text
