@@ -2,27 +2,26 @@
 
 from collections import Counter
 
-from delphi.formatting import listed, number
-from delphi.i18n import N_, _, ngettext
+from delphi.formatting import count, listed
 from delphi.reports.report import Report
 
 _LOOKS_FOR = {
-    "two-camps": N_("split opinion"),
-    "group-dissent": N_("groups that disagree"),
-    "small-group": N_("groups too small to count"),
-    "factions": N_("factions"),
-    "cycle": N_("preferences that run in a circle"),
-    "overconfident": N_("ranges that are too narrow"),
-    "narrowing": N_("answers drawing together"),
-    "conformity": N_("moving without a reason"),
-    "dominant-voice": N_("following one person"),
-    "churn": N_("swapping sides"),
-    "attrition": N_("the effect of drop-out"),
-    "out-of-order": N_("answers out of order"),
-    "rule-dependent": N_("dependence on the method"),
-    "fragile": N_("close calls"),
+    "two-camps": "split opinion",
+    "group-dissent": "groups that disagree",
+    "small-group": "groups too small to count",
+    "factions": "factions",
+    "cycle": "preferences that run in a circle",
+    "overconfident": "ranges that are too narrow",
+    "narrowing": "answers drawing together",
+    "conformity": "moving without a reason",
+    "dominant-voice": "following one person",
+    "churn": "swapping sides",
+    "attrition": "the effect of drop-out",
+    "out-of-order": "answers out of order",
+    "rule-dependent": "dependence on the method",
+    "fragile": "close calls",
 }
-_LEADER = N_("following one person across items")
+_LEADER = "following one person across items"
 
 
 def _tallies(report: Report) -> tuple[set[str], dict[str, Counter[str]]]:
@@ -46,27 +45,15 @@ def _tallies(report: Report) -> tuple[set[str], dict[str, Counter[str]]]:
 def checks_in_words(report: Report) -> list[str]:
     """Say in a sentence what was checked, and in one more for each cause what could not be."""
     if report.analysis.version == 1:
-        return [_("This summary was made by an earlier version, which did not record which checks ran.")]
+        return ["This summary was made by an earlier version, which did not record which checks ran."]
     (run, not_run), order = _tallies(report), [*_LOOKS_FOR.values(), _LEADER]
-    if not run:
-        sentences = [_("No check could be made on these answers.")]
-    else:
-        sentences = [_("Checked for %(checks)s.", checks=listed([_(name) for name in order if name in run]))]
+    made = [name for name in order if name in run]
+    sentences = [f"Checked for {listed(made)}." if made else "No check could be made on these answers."]
     for cause, stopped in sorted(not_run.items(), key=lambda pair: (-len(pair[1]), pair[0])):
         names = [
-            ngettext(
-                "%(check)s (on %(n)s question)",
-                "%(check)s (on %(n)s questions)",
-                stopped[name],
-                check=_(name),
-                n=number(stopped[name]),
-            )
-            if name in run
-            else _(name)
+            f"{name} (on {count(stopped[name], 'question')})" if name in run else name
             for name in order
             if name in stopped
         ]
-        sentences.append(
-            _("Not checked for %(checks)s, because %(cause)s.", checks=listed(names, "or"), cause=_(cause))
-        )
+        sentences.append(f"Not checked for {listed(names, 'or')}, because {cause}.")
     return sentences
