@@ -58,6 +58,10 @@ _CHANGES = {
     Action.ROUND_EXTENDED: ("round was extended", "rounds were extended"),
     Action.ROUND_RESCHEDULED: ("round was rescheduled", "rounds were rescheduled"),
     Action.ROUND_SHORTENED: ("round was closed early", "rounds were closed early"),
+    Action.PROTOCOL_AMENDED: (
+        "amendment was made to the welcome or consent form",
+        "amendments were made to the welcome or consent form",
+    ),
 }
 
 

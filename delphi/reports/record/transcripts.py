@@ -17,7 +17,7 @@ _BLOCKS = {"p", "div", "li", "tr", "section", "header", "fieldset", "details", "
 _BLOCKS |= {"ul", "ol", "table", "caption", "figure", "figcaption", "dt", "dd", "br", "textarea", *_HEADINGS}
 _REPEATING = {"fieldset", "section", "article", "li", "tr"}
 _MARKS = {"radio": "○ ", "checkbox": "☐ ", "hidden": ""}
-_SAMPLE, _LONGEST_INLINE_LABEL = 3, 4
+_SAMPLE = 3
 
 
 class _Transcriber:
@@ -47,7 +47,8 @@ class _Transcriber:
             or given.get("aria-hidden") == "true"
         ):
             return
-        is_block = tag in _BLOCKS or (tag == "label" and len(element.text_content()) > _LONGEST_INLINE_LABEL)
+        is_point = element.getparent() is not None and {"points", "scale"} & {*element.getparent().classes}
+        is_block = tag in _BLOCKS or (tag == "label" and not is_point)
         # A list's marker stays on the line of the paragraph that follows it.
         if is_block and not (
             tag == "p" and element.getprevious() is None and element.getparent().tag == "li"
@@ -80,7 +81,8 @@ class _Transcriber:
                 return " | " if element.getprevious() is not None else ""
             case "summary":
                 return "▸ "
-        return " " if element.tag == "label" or "hint" in element.classes else ""
+        is_aside = "hint" in element.classes and element.tag == "span" and self.runs
+        return " – " if is_aside else " " if element.tag == "label" else ""
 
     def _closing(self, element: HtmlElement) -> str:
         """Give the address of a link that leaves the study, which a committee may want to check."""
@@ -137,5 +139,5 @@ def transcript(html: str, *, is_sample: bool = False) -> Transcript:
 
 
 def heading_of(html: str) -> str:
-    """Return a page's title, without the study's name after it."""
+    """Return a page's title."""
     return str(lxml_html.document_fromstring(html).findtext(".//title") or "")

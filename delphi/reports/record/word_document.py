@@ -134,12 +134,10 @@ def _add_transcript(document: "Document", transcript: Transcript) -> None:
 def _add_masthead(document: "Document", appearance: Appearance) -> None:
     from docx.shared import RGBColor
 
-    if appearance.logo or appearance.institution:
-        line = document.add_paragraph()
-        if appearance.logo and appearance.logo.content:
-            _add_image(line, Image(appearance.logo.content, "Logo", is_logo=True))
-            line.add_run("  ")
-        line.add_run(xml_safe(appearance.institution)).bold = True
+    if appearance.logo and appearance.logo.content:
+        _add_image(document.add_paragraph(), Image(appearance.logo.content, "Logo", is_logo=True))
+    if appearance.institution:
+        document.add_paragraph().add_run(xml_safe(appearance.institution)).bold = True
     for name in ("Title", "Heading 1", "Heading 2", "Heading 3") if appearance.colour else ():
         document.styles[name].font.color.rgb = RGBColor.from_string(appearance.palette.accent[1:].upper())
 

@@ -14,6 +14,7 @@ from typing import Any, get_args
 from delphi.formatting import count, format_time, listed
 from delphi.i18n import language as language_named
 from delphi.mail.compose import LOGO_ID, Address, Letter
+from delphi.markdown import markdown
 from delphi.protocol.appearance import Appearance
 from delphi.protocol.audience import group_limits
 from delphi.protocol.editing.edits import settings_of
@@ -33,7 +34,6 @@ from delphi.web.ethics.rehearsal import BASE_URL, Rehearsal
 from delphi.web.ethics.stored_data import SAFEGUARDS, stored_data
 from delphi.workflow.mail.letters import TO_EXPERTS, render_letter
 from delphi.workflow.mail.letters.rounds import preview
-from delphi.workflow.panel.sign_ups import CONFIRM
 
 _ANYONE = Address("[name]", "")
 
@@ -56,7 +56,7 @@ class EthicsPack:
         protocol, zone = self.protocol, self.protocol.timezone
         yield Heading("1. Protocol")
         if protocol.introduction:
-            yield Paragraph(protocol.introduction)
+            yield transcript(self.appearance.with_pictures(markdown(protocol.introduction)))
         sizes = [f"{name or 'no group'}: {size}" for name, size in self.groups.items()]
         people = count(sum(self.groups.values()), "person", "people") + f" ({'; '.join(sizes)})" * (
             len(sizes) > 1
@@ -70,27 +70,24 @@ class EthicsPack:
             "Privacy": "Experts are told: “{}”".format(" ".join(protocol.privacy_notice())),
             "Consensus rule": rule_in_words(protocol) or "None",
         }
-        yield Table("The study", ("Topic", "Plan"), list(facts.items()))
         rounds = [
             (
-                str(each.number),
-                format_time(each.opens, zone) if each.opens else "At the launch",
-                format_time(each.closes, zone),
-                str(len(each.reminders)),
-                plan.invitees or "Everyone",
+                f"Round {each.number}",
+                f"From {format_time(each.opens, zone) if each.opens else 'the launch'} to "
+                f"{format_time(each.closes, zone)}, with {count(len(each.reminders), 'reminder')}. "
+                f"It is for {plan.invitees or 'everyone'}.",
             )
             for each, plan in zip(timeline(protocol, self.now), protocol.rounds, strict=True)
         ]
-        yield Table("Planned rounds", ("Round", "Opens", "Closes", "Reminders", "Who is asked"), rounds)
+        yield Table("The study", ("Topic", "Plan"), [*facts.items(), *rounds])
         data = settings_of(protocol)
+        usual = {name: field.default for name, field in Protocol.model_fields.items()}
         conduct = [
-            (
-                each.label,
-                each.options.get(value, value) if each.control != "tick" else "Yes" if value else "No",
-            )
+            (each.label, each.options.get(value, "Yes" if each.control == "tick" else value))
             for settings in method_fields.METHOD.values()
             for each in settings
-            if (value := each.stored(data)) or each.control == "tick"
+            # A number that was left alone belongs to an option that is off, or is of no concern.
+            if (value := each.stored(data)) and not (each.control == "number" and value == each.stored(usual))
         ]
         yield Table("How the rounds are run", ("Setting", "Choice"), conduct)
 
@@ -142,11 +139,13 @@ class EthicsPack:
                 f"The items from round {rehearsal.rounds_shown + 1} on depend on the panel’s answers, so "
                 "their pages cannot be shown yet."
             )
+        yield Paragraph("Not shown are error messages, and a live meeting, which has the same consent form.")
         when, title = "", translated(self.protocol, self.language).title
         for screen in (*rehearsal.screens[entrances:], *rehearsal.screens[:entrances]):
             if screen.when != when:
                 yield Heading(when := screen.when, 2)
-            yield Heading(heading_of(screen.html).replace(title, "").strip(" :") or title, 3)
+            name = heading_of(screen.html).replace(title, "").strip(" :") or title
+            yield Heading(name[0].upper() + name[1:], 3)
             yield transcript(self._embedded(screen.html), is_sample=screen.is_sample)
 
     def _letter(self, letter: Letter) -> Iterator[Block]:
@@ -176,7 +175,7 @@ class EthicsPack:
 
     def _mails(self, rehearsal: Rehearsal) -> Iterator[Block]:
         letters = dict(rehearsal.letters)
-        confirmation = letters.pop((CONFIRM, False))
+        joining = {key[0]: letters.pop(key) for key in list(letters) if key[0].startswith("panel.")}
         for name in get_args(MailName):  # These have the team's own wording, so each is shown in any case.
             sample = preview(self.protocol, name, _ANYONE, BASE_URL, language=self.language)
             letters.setdefault((f"rounds.{name}", False), sample)
@@ -186,14 +185,20 @@ class EthicsPack:
             yield from self._letter(letter)
         yield Heading("Only if the occasion arises", 2)
         yield Paragraph("The team can also write its own message or reminder to the panel.")
-        for letter in (confirmation, *self._occasional_letters({CONFIRM, *(kind for kind, _ in letters)})):
+        for letter in (
+            *joining.values(),
+            *self._occasional_letters({*joining, *(kind for kind, _ in letters)}),
+        ):
             if letter.subject != letter.sender_name:  # The team writes those that have no subject here.
                 yield from self._letter(letter)
 
     def _data(self) -> Iterator[Block]:
         yield Heading("4. What is stored, who can see it, and for how long")
-        rows = [each[:3] for each in stored_data(self.protocol) if each.applies]
-        yield Table("Data about the experts", ("What", "Who can see it", "How long it is kept"), rows)
+        for each in stored_data(self.protocol):
+            if each.applies:
+                yield Heading(each.what, 3)
+                yield Paragraph(f"Who can see it: {each.who}\nHow long it is kept: {each.how_long}")
+        yield Heading("Keeping and protecting the data", 2)
         yield Paragraph(
             "The server keeps a study’s data until whoever runs it deletes them. It sets no time limit."
         )

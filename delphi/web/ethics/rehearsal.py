@@ -198,7 +198,9 @@ class Rehearsal:
             is_reader = link == invited[0]
             seat = self._enter(link, when * is_reader)
             group = f", for the group “{seat.audience_group}”" * self.protocol.asks_by_group
-            seen += self._show_questions(link, seat, when + group, is_first=is_reader)
+            seen += self._show_questions(
+                link, seat, when + group, is_first=is_reader and self.rounds_shown < 2
+            )
             assert seat.round
             self._answer(seat)
             if is_reader and not self.rounds_shown:
@@ -231,6 +233,8 @@ class Rehearsal:
                 if summary:
                     self._show(f"After round {round.number}", summary, is_sample=True)
         self._follow_links("At the end", self._show("At the end", self.links[0]))
+        for wish in ("leave", "erase"):
+            self._show("If someone leaves", f"{self.links[0]}/leave", {"wish": wish, "sure": wish})
 
     def run_entrances(self) -> None:
         """Show the other ways into the study. It comes first, while the study can still be joined."""

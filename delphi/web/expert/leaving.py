@@ -28,7 +28,12 @@ def leave(token: str) -> Response:
         if wish == "erase":
             keep_words = bool(form_text("keep_words"))
             erase_person(site, seat.study, seat.id, now=site.now(), keep_words=keep_words)
-            return page("expert/erased.html", study=seat.protocol, keep_words=keep_words)
+            return page(
+                "expert/erased.html",
+                study=seat.protocol,
+                appearance=seat.protocol.appearance,
+                keep_words=keep_words,
+            )
         if wish in ("stop", "resume", "leave", "return"):
             grant_wish(site, seat, wish, now=site.now())
             return redirect(f"{home(token)}/leave?after={wish}", 303)

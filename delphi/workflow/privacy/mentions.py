@@ -12,6 +12,7 @@ from sqlmodel import Session, select
 from delphi.analysis.audience.reasons import ERASED_WORDS
 from delphi.analysis.base.masking import MaskedSpan, MaskReason, apply_masks, normalised
 from delphi.analysis.base.name_keys import WORD, name_keys
+from delphi.markdown import plain_text
 from delphi.protocol.record import Statement
 from delphi.store.models.consent import ScreeningAnswers
 from delphi.store.models.masking import MaskCorrection
@@ -98,7 +99,9 @@ def _ideas(
     """Erase the person's shared ideas. One that went to a vote is an item, so it loses only the name."""
     steps: list[ListStep] = list(IDEAS.rows(db, study_id))
     specs = [row.spec for row in item_versions(db, study_id)]
-    balloted = {text for spec in specs for text in (spec["text"], *spec.get("options", ()))}
+    balloted = {
+        text for spec in specs for text in (plain_text(spec["text"], inline=True), *spec.get("options", ()))
+    }
     own = {
         step.id: text
         for step in steps

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from sqlmodel import Session, select
 
 from delphi.errors import Refused
+from delphi.markdown import plain_text
 from delphi.protocol.actions import Action
 from delphi.protocol.record import DEVIATION, SIGN_OFF, TOPICS, Statement
 from delphi.questions.base import LONGEST_TEXT
@@ -31,7 +32,10 @@ def entries_of(db: Session, study_id: int) -> dict[int, str]:
 
 
 def _wordings(db: Session, study_id: int) -> dict[tuple[str, int], str]:
-    return {(row.item, row.version): row.spec["text"] for row in item_versions(db, study_id)}
+    return {
+        (row.item, row.version): plain_text(row.spec["text"], inline=True)
+        for row in item_versions(db, study_id)
+    }
 
 
 def account_of(site: Site, db: Session, study: Study) -> StudyHistory:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlmodel import Session
 
 from delphi.errors import Refused
+from delphi.markdown import plain_text
 from delphi.protocol.actions import Action
 from delphi.protocol.study import Protocol
 from delphi.questions.base import BaseItem
@@ -45,7 +46,7 @@ def dossier_versions(db: Session, study_id: int, *, up_to_round: int | None = No
     found = [
         DossierVersion(
             row.item,
-            row.spec["text"],
+            plain_text(row.spec["text"], inline=True),
             row.version,
             rounds.get((row.item, row.version), 1),
             Dossier.model_validate(row.spec["dossier"]),
