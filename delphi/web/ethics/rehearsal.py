@@ -208,7 +208,10 @@ class Rehearsal:
             finish(self.site, seat, seat.round, now=self.now)
             if is_reader and not self.rounds_shown:
                 seen += self._show(when, f"{link}/{round.number}/done")
-        self._routes_shown.add("summary.summary")  # It is shown at the end, with the last round's figures.
+        if self.protocol.real_time and invited:
+            tick(self.site, self.now)
+            self._show(f"{when}, once others have answered", f"{invited[0]}/{round.number}/1", is_sample=True)
+        self._routes_shown.add("summary.summary")  # It is shown once, after the first round.
         self._follow_links("On request, by a link on the pages above", seen)
         self.rounds_shown += 1
 
@@ -232,7 +235,8 @@ class Rehearsal:
                 self._follow_links(f"After round {round.number}", waiting)
                 if summary:
                     self._show(f"After round {round.number}", summary, is_sample=True)
-        self._follow_links("At the end", self._show("At the end", self.links[0]))
+        if self.rounds_shown == len(self.protocol.rounds):
+            self._follow_links("At the end", self._show("At the end", self.links[0]))
         for wish in ("leave", "erase"):
             self._show("If someone leaves", f"{self.links[0]}/leave", {"wish": wish, "sure": wish})
 
