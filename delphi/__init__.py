@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from delphi.analysis.elicitation.fits import fit
     from delphi.analysis.elicitation.pooling import pool
     from delphi.analysis.elicitation.scores import score
+    from delphi.analysis.planning.panel_plan import plan
     from delphi.analysis.priors.export import export_prior
     from delphi.analysis.priors.monitoring import monitor
     from delphi.analysis.priors.prior import prior
@@ -32,6 +33,7 @@ __all__ = [
     "export_prior",
     "fit",
     "monitor",
+    "plan",
     "pool",
     "prior",
     "propagate",
@@ -47,6 +49,7 @@ _MODULES = {
     "Refused": "delphi.errors",
     "analyze": "delphi.analysis",
     "fit": "delphi.analysis.elicitation.fits",
+    "plan": "delphi.analysis.planning.panel_plan",
     "pool": "delphi.analysis.elicitation.pooling",
     "score": "delphi.analysis.elicitation.scores",
     "Arms": "delphi.analysis.priors.trial_data",

@@ -3,10 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeVar
 
-from delphi.analysis.base.results import Boundaries, CriterionIndices, Priority, RoundResult
+from delphi.analysis.base.results import (
+    AgreementAcrossItems,
+    Boundaries,
+    Coefficient,
+    CriterionIndices,
+    Priority,
+    RoundResult,
+)
 from delphi.analysis.families.ratings import RatingResult
-from delphi.formatting import fixed, percent
+from delphi.formatting import fixed, from_to, percent
 from delphi.protocol.plan import Plan
 from delphi.questions.base import question_id
 from delphi.reports.report import Report, ReportItem, Section
@@ -14,6 +22,7 @@ from delphi.reports.report import Report, ReportItem, Section
 _MOST_CRITERIA = 6
 """The most criteria that fit across a table of scores. The data files have them all."""
 _DECISIONS = ("drop", "consider", "keep")
+RatingSet = TypeVar("RatingSet", CriterionIndices, AgreementAcrossItems)
 
 
 @dataclass(frozen=True)
@@ -85,12 +94,12 @@ def priority_tables(report: Report) -> Iterator[FigureTable]:
         yield _without_empty_columns(FigureTable(f"score-{number}", title, header, rows, note, 3, ranked))
 
 
-def _named_sets(round: RoundResult, plan: Plan) -> list[tuple[str, CriterionIndices]]:
+def _named_sets(sets: Sequence[RatingSet], plan: Plan) -> list[tuple[str, RatingSet]]:
     """Name each set of ratings by what tells it from the round's others, and list them as the study does."""
     position = {each.id: k for k, each in enumerate(plan.criteria)}
-    scales_differ = len({(each.criterion, each.domain) for each in round.indices}) < len(round.indices)
+    scales_differ = len({(each.criterion, each.domain) for each in sets}) < len(sets)
     named = []
-    for each in sorted(round.indices, key=lambda each: position.get(each.criterion or "", -1)):
+    for each in sorted(sets, key=lambda each: position.get(each.criterion or "", -1)):
         criterion = plan.criteria_by_id.get(each.criterion or "")
         parts = [
             criterion.name if criterion else "",
@@ -121,7 +130,9 @@ def _index_cells(round: int, each: CriterionIndices) -> list[str]:
 
 def _indices_table(report: Report) -> Iterator[FigureTable]:
     plan = report.judgments.plan
-    sets = [(name, r.round, each) for r in report.analysis.rounds for name, each in _named_sets(r, plan)]
+    sets = [
+        (name, r.round, each) for r in report.analysis.rounds for name, each in _named_sets(r.indices, plan)
+    ]
     if not (plan.indices.kendall_w or any(each.criterion or each.domain for _, _, each in sets)):
         return  # One S-CVI is a sentence in the methods.
     rows = [
@@ -142,6 +153,43 @@ def _indices_table(report: Report) -> Iterator[FigureTable]:
     note = "W is left out where too few rated every item, or no one rated the items differently." * lacks_w
     if rows:
         yield _without_empty_columns(FigureTable("indices", "Indices", header, rows, note, 4))
+
+
+def _with_interval(found: Coefficient | None) -> str:
+    return f"{fixed(found.value)} ({from_to(fixed(found.low), fixed(found.high))})" if found else ""
+
+
+def _agreement_table(report: Report) -> Iterator[FigureTable]:
+    rows = [
+        (
+            f"Round {round.round}" if name == "All ratings" else f"{name}, round {round.round}",
+            [
+                *map(_with_interval, (own.gwet_ac2, own.icc_single, own.icc_average, own.kendall_w)),
+                f"{own.raters:,}",
+                f"{own.items:,}",
+            ],
+        )
+        for round in report.analysis.rounds
+        for name, own in _named_sets(round.agreement, report.judgments.plan)
+    ]
+    header = [
+        "Ratings",
+        "Gwet’s AC2",
+        "ICC, one expert",
+        "ICC, panel’s mean",
+        "Kendall’s W",
+        "Experts",
+        "Items",
+    ]
+    note = (
+        "With 95% intervals; 1 is full agreement. AC2 says how close the ratings are. The ICC and W say how "
+        "well experts tell the items apart, so they are low where all items are rated alike. Rounds with "
+        "different items are not comparable."
+    )
+    if rows:
+        yield _without_empty_columns(
+            FigureTable("agreement", "Agreement across items", header, rows, note, 2)
+        )
 
 
 def _screened(
@@ -167,7 +215,7 @@ def _boundary_tables(report: Report) -> Iterator[FigureTable]:
     if not (round := _latest(report, "indices")):
         return
     limits, rows = [], list[tuple[ReportItem, list[str]]]()
-    for name, each in _named_sets(round, report.judgments.plan):
+    for name, each in _named_sets(round.indices, report.judgments.plan):
         if found := each.boundaries:
             at = found.limits
             limits.append(
@@ -197,6 +245,7 @@ def _authority_table(report: Report) -> Iterator[FigureTable]:
 
 def index_tables(report: Report) -> Iterator[FigureTable]:
     yield from _indices_table(report)
+    yield from _agreement_table(report)
     yield from _boundary_tables(report)
     yield from _authority_table(report)
 
@@ -225,6 +274,13 @@ def methods(report: Report) -> dict[str, str]:
         found["Kendall’s W on ratings"] = (
             f"Each expert’s ratings rank the items, {within}. W is corrected for ties, and counts the "
             "experts who rated every item."
+        )
+    if any(round.agreement for round in rounds):
+        found["Agreement across items"] = (
+            f"It is taken {within}, from every rating that was given. AC2 has quadratic weights. The ICC is "
+            "two-way, with random effects and absolute agreement. For this W, each expert ranks the items "
+            "that they rated. The interval of AC2 allows for other items, that of W for other experts, and "
+            "that of the ICC for both."
         )
     if any(each.boundaries for each in sets):
         found["Boundary values"] = (

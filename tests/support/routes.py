@@ -7,7 +7,7 @@ from dataclasses import dataclass
 KEYS = {
     "nothing": r"/(healthz|sign-(in.*|out)|forgot|lost|m|(assets|files)/.*|api/v1/openapi\.json)",
     "link": r"/(e|s|join|confirm|invitation|reset|setup|m/\w+)/<token>.*",
-    "token": r"/api/v1/studies(/<slug>.*)?",
+    "token": r"/api/v1/(plans|studies(/<slug>.*)?)",
     "team": r"/studies/<slug>/.*",
     "author": r"/(drafts/<draft>|imports/<upload>)/.*",
     "account": r"/(|account.*|admin.*|drafts/(new|upload)|(meetings|imports)/new)",

@@ -250,6 +250,32 @@ class CriterionIndices(Result):
     boundaries: Boundaries | None
 
 
+class Coefficient(Result):
+    """A coefficient with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class AgreementAcrossItems(Result):
+    """How far the experts agree over the ratings that share a criterion and a scale."""
+
+    criterion: str | None
+    domain: str | None
+    scale: str
+    items: int
+    raters: int
+    ratings: int
+    """How many ratings were given. Blanks and "unable" are left out one by one."""
+    kendall_w: Coefficient | None
+    icc_single: Coefficient | None
+    """ICC(2,1): the absolute agreement of single experts."""
+    icc_average: Coefficient | None
+    """ICC(2,k): the reliability of the panel's mean rating."""
+    gwet_ac2: Coefficient | None
+
+
 class AuthorityCoefficient(Result):
     familiarity: float
     grounds: float
@@ -332,6 +358,7 @@ class RoundResult(Result):
     content_validity: ContentValidity | None = None
     """This is filled only if the round's ratings are not on several criteria. Those are in `indices`."""
     indices: tuple[CriterionIndices, ...] = ()
+    agreement: tuple[AgreementAcrossItems, ...] = for_coordinator(())
     priorities: tuple[Priority, ...] = ()
     """The items in order of rank, for one score after another."""
     authority: AuthorityCoefficient | None = None

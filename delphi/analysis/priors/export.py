@@ -197,7 +197,7 @@ def _export_pool(prior: Prior, curves: Cdfs, weights: Floats) -> Export:
 
 
 def export_prior(prior: Prior) -> Export:
-    """Refit the linear pool on the prior's scale, and write it as code. Do the same for any other headline."""
+    """Refit the linear pool on the prior's scale, and write it as code, with any other headline."""
     found = _export_pool(prior, prior.curves, prior.weights)
     if not (lead := headline_prior(prior)):
         return found

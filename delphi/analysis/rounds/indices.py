@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from itertools import compress
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from delphi.analysis.base.disclosure import fewest_shown
 from delphi.analysis.base.judgments import Judgments
 from delphi.analysis.base.results import (
+    AgreementAcrossItems,
     AuthorityCoefficient,
     Boundaries,
+    Coefficient,
     ContentValidity,
     CriterionIndices,
     ItemResult,
@@ -24,6 +27,7 @@ from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.questions.choice import Choice
 from delphi.questions.rating import Rating
 from delphi.stats.rankings import voting
+from delphi.stats.ratings import reliability
 from delphi.stats.ratings.boundaries import boundary_values
 
 _LIMITS: tuple[Limit, ...] = ("mean", "top_share", "cv")
@@ -89,25 +93,77 @@ def _boundaries(rated: _Rated, drop_failing: int) -> Boundaries | None:
     )
 
 
+def _sets(judgments: Judgments, results: Sequence[ItemResult]) -> list[tuple[dict[str, Any], _Rated]]:
+    """Sort the ratings into sets that share a criterion and a scale, each with the fields that name it."""
+    by_domain, sets = (
+        judgments.plan.indices.by_domain,
+        dict[tuple[str, str, str], list[tuple[Rating, Agreement]]](),
+    )
+    for question, own in _rated(judgments, results):
+        key = question.criterion or "", question.domain * by_domain, str(question.scale)
+        sets.setdefault(key, []).append((question, own))
+    return [
+        (
+            {"criterion": criterion or None, "domain": domain or None, "scale": scale, "items": len(rated)},
+            rated,
+        )
+        for (criterion, domain, scale), rated in sorted(sets.items())
+    ]
+
+
+def _given_ratings(judgments: Judgments, round: int, rated: _Rated) -> reliability.Ratings:
+    rounds = [own for question, _ in rated if (own := judgments.latest(question.id, round))]
+    answers, experts = (
+        np.concatenate([getattr(own, name) for own in rounds]) for name in ("answers", "experts")
+    )
+    given, scale = ~np.isnan(answers), rated[0][0].scale
+    items, experts = np.arange(len(rounds)).repeat([len(own.experts) for own in rounds]), experts[given]
+    raters = (np.bincount(experts) > 0).cumsum() - 1
+    points = (answers[given] - scale.min).astype(np.intp)
+    return reliability.Ratings(raters[experts], items[given], points, len(scale.points))
+
+
+def _coefficient(found: reliability.Estimate | None) -> Coefficient | None:
+    # Rounding hides the order in which the experts were added up.
+    return found and Coefficient(**{name: round(value, 9) + 0.0 for name, value in vars(found).items()})
+
+
+def agreement_across_items(
+    judgments: Judgments, round: int, results: Sequence[ItemResult]
+) -> tuple[AgreementAcrossItems, ...]:
+    """Measure the agreement over each set of two ratings or more."""
+    found = []
+    for place, rated in _sets(judgments, results):
+        if len(rated) > 1:
+            given = _given_ratings(judgments, round, rated)
+            single, average = reliability.icc(given) or (None, None)
+            found.append(
+                AgreementAcrossItems(
+                    **place,
+                    raters=len(given.by_rater),
+                    ratings=len(given.point),
+                    kendall_w=_coefficient(reliability.kendall_w(given)),
+                    icc_single=_coefficient(single),
+                    icc_average=_coefficient(average),
+                    gwet_ac2=_coefficient(reliability.gwet_ac2(given)),
+                )
+            )
+    return tuple(found)
+
+
 def indices(judgments: Judgments, round: int, results: Sequence[ItemResult]) -> tuple[CriterionIndices, ...]:
     """Work out the chosen indices for each set of ratings that share a criterion and a scale."""
-    chosen, sets = judgments.plan.indices, dict[tuple[str, str, str], list[tuple[Rating, Agreement]]]()
+    chosen = judgments.plan.indices
     if not (chosen.content_validity or chosen.kendall_w or chosen.boundary_values):
         return ()
-    for question, agreement in _rated(judgments, results):
-        key = question.criterion or "", question.domain * chosen.by_domain, str(question.scale)
-        sets.setdefault(key, []).append((question, agreement))
     return tuple(
         CriterionIndices(
-            criterion=criterion or None,
-            domain=domain or None,
-            scale=scale,
-            items=len(rated),
+            **place,
             content_validity=_content_validity(rated) if chosen.content_validity else None,
             concordance=_concordance(judgments, round, rated) if chosen.kendall_w else None,
             boundaries=_boundaries(rated, chosen.drop_failing) if chosen.boundary_values else None,
         )
-        for (criterion, domain, scale), rated in sorted(sets.items())
+        for place, rated in _sets(judgments, results)
     )
 
 

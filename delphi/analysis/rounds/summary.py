@@ -19,7 +19,7 @@ from delphi.analysis.base.results import ItemResult, OffScale, Result, RoundResu
 from delphi.analysis.families.ranking_results import RankingResult
 from delphi.analysis.families.registry import FAMILIES
 from delphi.analysis.flags import assess
-from delphi.analysis.rounds.indices import authority, content_validity, indices
+from delphi.analysis.rounds.indices import agreement_across_items, authority, content_validity, indices
 from delphi.analysis.rounds.item_outcomes import item_outcomes
 from delphi.analysis.rounds.movement import change
 from delphi.analysis.rounds.priorities import priorities
@@ -174,6 +174,7 @@ def summarise(judgments: Judgments, rounds: Iterable[int] | None = None) -> Anal
                 **on_round,
                 content_validity=content_validity(judgments, results),
                 indices=indices(judgments, round, results),
+                agreement=agreement_across_items(judgments, round, results),
                 priorities=priorities(judgments, round),
                 authority=authority(judgments, round),
                 stability=pooled_stability(results, {}),

@@ -1,5 +1,7 @@
 """The chart of judgments that are one number each."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
 from delphi.analysis.families.quantities.estimates import EstimateResult
@@ -9,6 +11,15 @@ from delphi.questions.single_value import Estimate, Event
 from delphi.reports.charts import rows, svg
 
 _HISTOGRAM_HEIGHT = 56
+_NARROWEST_BAR = 12
+
+
+def _joined(counts: Sequence[int], room: float) -> list[int]:
+    """Join neighbouring cells until each bar is wide enough for its count."""
+    cells = len(counts)
+    fitting = (k for k in range(1, cells) if cells % k == 0 and room * k / cells >= _NARROWEST_BAR)
+    size = next(fitting, cells)
+    return [sum(counts[start : start + size]) for start in range(0, cells, size)]
 
 
 def spread(question: Estimate, result: EstimateResult, own: float | None = None) -> Markup:
@@ -37,11 +48,12 @@ def spread(question: Estimate, result: EstimateResult, own: float | None = None)
     ends = [factor * bars.low, factor * bars.high, *(end for each in shown for end in (each.low, each.high))]
     axis = svg.Axis(min(ends), max(ends), log=question.scale == "log")
     left, right = axis.x(factor * bars.low), axis.x(factor * bars.high)
-    width = (right - left) / len(bars.counts)
+    counts = _joined(bars.counts, right - left)
+    width = (right - left) / len(counts)
     path, parts = "", []
-    for cell, count in enumerate(bars.counts):
+    for cell, count in enumerate(counts):
         if count:
-            x, height = left + (cell + 0.5) * width, (_HISTOGRAM_HEIGHT - 14) * count / max(bars.counts)
+            x, height = left + (cell + 0.5) * width, (_HISTOGRAM_HEIGHT - 14) * count / max(counts)
             path += svg.box(x - (thick := max(width - 2, 4)) / 2, _HISTOGRAM_HEIGHT - height, thick, height)
             parts.append(svg.text(x, _HISTOGRAM_HEIGHT - height - 3, count))
     parts.append(svg.filled(path, svg.TINT))

@@ -203,7 +203,7 @@ def test_the_description_covers_every_route_and_kind_and_its_references_hold(ins
         (method.lower(), re.sub(r"<(?:int:)?(\w+)>", r"{\1}", rule.rule.removeprefix("/api/v1")))
         for rule in installation.app.url_map.iter_rules()
         for method in rule.methods - {"HEAD", "OPTIONS"}
-        if rule.rule.startswith("/api/v1/studies")
+        if rule.rule.startswith(("/api/v1/studies", "/api/v1/plans"))
     }
     assert served == {(method, path) for path, methods in described["paths"].items() for method in methods}
     schemas = described["components"]["schemas"]

@@ -7,6 +7,7 @@ from typing import Any
 from flask import redirect, request
 from werkzeug.wrappers import Response
 
+from delphi.analysis.planning.design import group_sizes
 from delphi.files.lists.panel import review_panel
 from delphi.files.study import study_download
 from delphi.protocol.audience import launch_problem
@@ -17,6 +18,7 @@ from delphi.protocol.editing.timeline import timeline
 from delphi.protocol.study import Protocol
 from delphi.questions.base import Question
 from delphi.questions.rating import Rating
+from delphi.reports.planning_text import hidden_groups
 from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.access import redirect_with_message, show_refusal_on
 from delphi.web.coordinator.builder.forms import method_fields
@@ -110,6 +112,7 @@ def check(draft: Draft, error: str | None = None) -> Response:
         per_minute=mail_settings(site).mail_per_minute,
         rule=rule_in_words(protocol),
         fields=method_fields,
+        group_figures=hidden_groups(group_sizes(editing.panel_in_draft(draft))),
         has_privacy=editing.has_privacy(draft),
         data=settings_of(protocol),
         **_what_is_asked(protocol),
