@@ -24,7 +24,9 @@ from delphi.workflow.accounts.resets import reset_link
 from delphi.workflow.answers.summaries import summary_links
 from delphi.workflow.meetings import room
 from delphi.workflow.panel import sign_ups
+from delphi.workflow.themes import editing
 from tests.support import importing
+from tests.support.coding import Coding
 from tests.support.data import sample_items
 from tests.support.installation import NAMES, ROUNDS, Installation, address
 from tests.support.meeting import MeetingDriver, ranks, vote
@@ -180,8 +182,20 @@ class SampleData:
         _do(lead, "/studies/knee/review/", **work, **shown, comment=f"Zqcomment {LINES}")
         self._look("owner", "/studies/knee/review/?item=rating", "/studies/knee/history?item=rating")
         _do(lead, "/studies/knee/mail/", do="test", subject=HOSTILE[:-8], text=LINES.replace("{", "("))
+        self._themes()
         for topic in TOPICS:
             send(lead, f"/studies/knee/record/{topic}", {"text": LINES})
+
+    def _themes(self):
+        """Release a digest in which each secret has a theme that goes by its own words."""
+        coding = Coding(self.installation)
+        space = coding.space
+        for point in space.points_in(1):
+            if "Zq" in point.words:
+                editing.code_point(coding.coder, space.id_of(point), names=["", f"{HOSTILE} {SLIP}"])
+        coding.release()
+        pages = ("theme?theme=1", "theme?theme=2", f"code?point={space.id_of(space.points[0])}")
+        self._look("owner", *(f"/studies/knee/themes/{page}" for page in pages))
 
     def _meeting(self, lead):
         meeting = MeetingDriver(self.installation, lead).start_in_study()
