@@ -153,7 +153,10 @@ def _turnover(online: Mapping[int, Turnover]) -> Iterator[str]:
 
 def _changes_made(account: StudyHistory) -> Iterator[str]:
     changes = [
-        count(len({step.details.get("item") or step.details["round"] for step in steps}), *words)
+        count(
+            len({step.details.get("item") or step.details.get("round", step.number) for step in steps}),
+            *words,
+        )
         for action, words in _CHANGES.items()
         if (steps := account.departures(action))
     ]
