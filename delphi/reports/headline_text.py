@@ -48,7 +48,7 @@ def figures(question: Quantity, headline: Headline) -> str:
 
 def common_level(entries: Iterable[Any]) -> float:
     """Return the level of most of these items' ranges, which a table then need not repeat."""
-    return mode([entry.result.headline.range.level for entry in entries] or [90])
+    return float(mode([entry.result.headline.range.level for entry in entries] or [90]))
 
 
 def source(headline: Headline) -> str:

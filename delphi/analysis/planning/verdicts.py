@@ -60,8 +60,8 @@ def hump(scale: Scale, band: range, share: float) -> Floats:
     centre = band[0] - 0.5 + reach if is_high else band[-1] + 0.5 - reach
     p = np.diff(ndtr((points[:-1] + 0.5 - centre) / sd), prepend=0, append=1) + 1e-12
     if inside.all():
-        return p / p.sum()
-    return np.where(inside, share * p / p[inside].sum(), (1 - share) * p / p[~inside].sum())
+        return np.asarray(p / p.sum())
+    return np.asarray(p * np.where(inside, share / p[inside].sum(), (1 - share) / p[~inside].sum()))
 
 
 class Simulation:

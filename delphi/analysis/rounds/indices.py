@@ -124,8 +124,10 @@ def _given_ratings(judgments: Judgments, round: int, rated: _Rated) -> reliabili
 
 
 def _coefficient(found: reliability.Estimate | None) -> Coefficient | None:
+    if found is None:
+        return None
     # Rounding hides the order in which the experts were added up.
-    return found and Coefficient(**{name: round(value, 9) + 0.0 for name, value in vars(found).items()})
+    return Coefficient(**{name: round(value, 9) + 0.0 for name, value in vars(found).items()})
 
 
 def agreement_across_items(

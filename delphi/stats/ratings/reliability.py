@@ -33,7 +33,8 @@ class Ratings:
 
     def _tallies(self, owner: Ints) -> Floats:
         size = (owner.max() + 1) * self.points
-        return np.bincount(owner * self.points + self.point, minlength=size).reshape(-1, self.points) * 1.0
+        counts = np.bincount(owner * self.points + self.point, minlength=size)
+        return counts.reshape(-1, self.points).astype(np.float64)
 
     @cached_property
     def by_item(self) -> Floats:

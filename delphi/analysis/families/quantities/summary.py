@@ -130,7 +130,7 @@ class QuantityResult(ItemResult):
     def _equal_pool(self, name: str, **more: object) -> Headline | None:
         """Quote this pool under equal weights, or the linear one if it does not exist."""
         name = name if self.pools.get(name) else "linear"
-        return (pool := self.pools.get(name)) and Headline.quoting(pool, name, **more)
+        return Headline.quoting(pool, name, **more) if (pool := self.pools.get(name)) else None
 
     def with_headline(self, pooling: Pooling) -> Self:
         """Choose the headline: the agreed judgment, else the protocol's pool, else the linear pool."""
