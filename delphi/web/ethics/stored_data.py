@@ -100,8 +100,8 @@ def stored_data(protocol: Protocol) -> list[Stored]:
             ("attendee", "idea"),
         ),
         Stored(
-            "Which mails were sent to whom, and when. Their texts and links are not stored",
-            f"{_EDITORS} see whether invitations and summaries were delivered."
+            "Which mails were sent to whom, and when. Personal links are not stored",
+            f"{_EDITORS} see whether invitations and summaries were sent or refused."
             + " They are not shown who was reminded." * anonymous,
             "As long as the study’s data. An erasure or a purge removes any address from it.",
             ("mail",),
