@@ -20,6 +20,10 @@ def work(visitor, item, values=None, button="Save and next"):
     return visitor.submit(values, button=button)
 
 
+def shown(page):
+    return next(form.values for form in page.forms if form.id == "review")
+
+
 def listed(page):
     return re.findall(r'<li><button name="item" value="([^"]*)"', page.html)
 
@@ -39,7 +43,7 @@ def test_the_items_are_worked_through_and_the_panel_and_the_history_are_told(ins
     lead.open(f"{SCREEN}?item=night")
     comment = {"comment": f"Ask {NAMES[3]} first.", "decision": "rate-again", "note": "They *overlap*."}
     merged = lead.submit(comment | {"merge": "1"}, button="Merge them")
-    assert merged.forms[-1].values["text"] == "Pain at night; Pain at rest" and "it wakes me" in merged.text
+    assert shown(merged)["text"] == "Pain at night; Pain at rest" and "it wakes me" in merged.text
     lead.submit({"text": "Pain at rest or at night"}, button="3. Walking")
     lead.submit({"split": "Walking\nClimbing stairs"}, button="Split it")
     page = work(lead, "cost", {"decision": "include"}, "Drop it")
@@ -97,7 +101,7 @@ def test_two_editors_keep_each_others_work_and_nothing_typed_is_lost(installatio
         typed = {"split": "One\nTwo"} if button == "Split it" else {"text": "Night pain", "comment": "Mine."}
         refused = editor.submit(typed, button=button, page=stale)
         assert refused.status == 422 and "Their version: Pain in bed" in refused.text
-        assert typed.items() <= refused.forms[-1].values.items()
+        assert typed.items() <= shown(refused).items()
     assert reviewed(client)["night"]["team_comments"] == 0
     editor.submit(button="Save and next")
     night = reviewed(client)["night"]
