@@ -9,6 +9,7 @@ from zipfile import BadZipFile, ZipFile
 
 from pydantic import Field, field_validator, model_validator
 
+from delphi.i18n import validate_language
 from delphi.questions.dossier import Attachment
 from delphi.questions.spec import MarkdownLine, Spec
 
@@ -33,6 +34,11 @@ def _is_word_file(content: bytes) -> bool:
 class InformationSheet(Attachment):
     language: str = Field(default="", max_length=20)
     """The language whose readers get it. With none, it is for everyone who has no sheet of their own."""
+
+    @field_validator("language")
+    @classmethod
+    def _known_language(cls, code: str) -> str:
+        return code and validate_language(code)
 
     @classmethod
     def checked_content(cls, file: Any, content: bytes) -> bytes:

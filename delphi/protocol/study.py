@@ -225,15 +225,6 @@ class Protocol(Plan, Conduct):
         return self
 
     @model_validator(mode="after")
-    def _sheets_have_readers(self) -> Self:
-        for sheet in self.consent.sheets:
-            if sheet.language not in ("", self.language, *self.translations):
-                raise ValueError(
-                    f"the sheet “{sheet.file}” is for “{sheet.language}”, which the study does not offer"
-                )
-        return self
-
-    @model_validator(mode="after")
     def _audiences_fit(self) -> Self:
         check_audiences(self)
         return self
