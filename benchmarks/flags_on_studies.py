@@ -119,9 +119,8 @@ def main(folder="../shared/data", deliberr=None):
         for study, scale in SCALES.items()
     }
     sets = {"The five studies": [*studies.values()]} | ({"Forums": [*forums(deliberr)]} if deliberr else {})
-    print(
-        "\n| Study | Results | Flags in 100 | Flags | `group-dissent`, groups shuffled |\n|---|---|---|---|---|"
-    )
+    print("\n| Study | Results | Flags in 100 | Flags | `group-dissent`, groups shuffled |")
+    print("|---|---|---|---|---|")
     for study, analysis in studies.items():
         _print_flags(
             study, [analysis], f"{shuffled_dissent(folder, study, 40):.1%}" if study in GROUPED else ""

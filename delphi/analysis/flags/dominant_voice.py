@@ -118,7 +118,7 @@ def _moves(stances: Stances) -> Iterator[_Scores]:
     """Score each expert, in each step from one round to the next, by the moves that came closer to them."""
     for earlier, later in pairwise(stances.case.history.rounds):
         step, known = stances.paired(earlier, later), ~np.isnan(stances.of(earlier))
-        if moved := np.count_nonzero(step.before != step.after):
+        if moved := int((step.before != step.after).sum()):
             places = np.append(
                 stances.of(earlier)[known], rival_places(stances.of(earlier)[known], step.after)
             )
@@ -133,9 +133,8 @@ def _agreements(stances: Stances) -> Iterator[_Scores]:
         own = stances.now[known]
         distances = np.abs(np.append(own, rival_places(own)) - stances.agreed)
         rising = np.sort(distances[:-RIVALS])
-        scores = (
-            len(own) - 1.0 * rising.searchsorted(distances, "left") - rising.searchsorted(distances, "right")
-        )
+        nearer, not_further = rising.searchsorted(distances), rising.searchsorted(distances, "right")
+        scores = (len(own) - not_further - nearer).astype(np.float64)
         yield stances.case.history.now.experts[known], scores[:-RIVALS], scores[-RIVALS:], len(own) - 1
 
 
@@ -196,7 +195,7 @@ def across_items(stances: Sequence[Stances]) -> Flag | None:
             picture=pictures.of_values(
                 {"Experts": shares},
                 (0, 1),
-                ("Never followed", "Always"),
+                ("Least followed", "Most"),
                 mark=min(share, 1),
                 mark_label="That expert",
             ),

@@ -19,13 +19,15 @@ def of_values(
     cells: int = _CELLS,
     mark: float | None = None,
     mark_label: str = "",
+    note: str = "",
 ) -> Picture:
     """Draw a histogram of each row of values. The first and last bins are centred on `ends`."""
     step = (ends[1] - ends[0]) / (cells - 1) or 1
     strips = []
     for label, values in rows.items():
         places = np.rint((values[~np.isnan(values)] - ends[0]) / step).astype(np.intp)
-        strips.append(Strip(label=label, counts=np.bincount(places, minlength=cells).tolist()))
+        counts = np.bincount(places, minlength=cells).tolist()
+        strips.append(Strip(label=label, counts=counts, note="" if strips else note))
     return Picture(
         strips=tuple(strips),
         ends=(labels[0], labels[1]),

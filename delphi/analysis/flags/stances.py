@@ -143,13 +143,13 @@ class Stances:
         rows = {label: values[self.is_tame(values)] for label, values in rows.items()}
         shown = np.concatenate([*rows.values(), [] if mark is None else [mark]])
         labels, evened = self._bare(shown.min(), shown.max()), self.evened(shown)
-        if shown.min() > 0 and shown.max() > _WIDE * shown.min() and evened is not shown:
-            rows, mark, shown = (
-                {label: np.log(each) for label, each in rows.items()},
-                mark and log(mark),
-                evened,
-            )
-        return pictures.of_values(rows, (shown.min(), shown.max()), labels, mark=mark, mark_label=mark_label)
+        is_wide = shown.min() > 0 and shown.max() > _WIDE * shown.min() and evened is not shown
+        if is_wide:
+            rows = {label: np.log(values) for label, values in rows.items()}
+            mark, shown = None if mark is None else log(mark), evened
+        note = "log scale" if is_wide or (isinstance(question, Quantity) and question.scale == "log") else ""
+        ends = shown.min(), shown.max()
+        return pictures.of_values(rows, ends, labels, mark=mark, mark_label=mark_label, note=note)
 
     def both_rounds(self, *, mark: float | None = None, mark_label: str = "") -> Picture:
         """Draw the last two rounds with all who answered.

@@ -42,7 +42,7 @@ def _sample(case: JudgedCase[Any, Any], rule: Rule, drawn: Resamples | None) -> 
 
 def _positions(rule: Rule, cells: _Cells, drawn: Mapping[str, Resamples]) -> Ints:
     """Return the position of the item's outcome among the rule's, for the panel or for each drawn one."""
-    samples = {id: case and _sample(case, rule, drawn.get(id)) for id, case in cells.items()}
+    samples = {id: _sample(case, rule, drawn.get(id)) if case else None for id, case in cells.items()}
     return rule.on(None).apply(partial(truth_of_item, cells=samples))
 
 

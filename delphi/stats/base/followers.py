@@ -43,7 +43,7 @@ def net_moves_toward(places: Floats, before: Floats, after: Floats) -> Floats:
     halfway = (before + after) / 2
     rises, falls = np.sort(halfway[after > before]), np.sort(halfway[after < before])
     closer = rises.searchsorted(places, "left") + len(falls) - falls.searchsorted(places, "right")
-    return 2.0 * closer - len(rises) - len(falls)
+    return np.asarray(2 * closer - len(rises) - len(falls), dtype=np.float64)
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,12 @@ import numpy as np
 from scipy.special import ndtr
 
 from delphi.stats import Floats, Ints
+from delphi.stats.ratings.descriptives import percentiles
 
 _MOST_CELLS = 11
 _DRAWS = 5_000
 _LARGEST_SAMPLE = 100
-_LARGE_PANEL = 40
+_LARGE_PANEL, _FAR_APART = 40, 0.4
 
 _Model = tuple[Floats, Floats]
 """The prior weight of each candidate shape, and the shapes' log probabilities of the cells."""
@@ -144,12 +145,18 @@ def bimodality_log_bayes_factor(counts: Ints, *, lowest: int) -> float:
     )
 
 
+def _between_medians(counts: list[int], start: int, stop: int) -> float:
+    """Return the distance between the medians below and above a stretch, as a share of the scale."""
+    low, high = (percentiles(np.array(side), np.array([0.5]))[0] for side in (counts[:start], counts[stop:]))
+    return float((stop + high - low) / (len(counts) - 1))
+
+
 def find_valley(counts: Ints, *, fewest: int) -> range | None:
     """Find the emptiest stretch of the scale that has `fewest` people and a clear peak on each side.
 
     On scales of seven points or more, the stretch and each peak span at least two points, so that a single
     unpopular number is not taken for a gap. Beside a large majority a small camp's gap can be one point wide,
-    so in a large panel that will do if there is no wider one.
+    so in a large panel that will do, if there is no wider one and the camps are far apart.
     """
     cells = _cells(len(counts))
     gathered = np.bincount(cells, counts).tolist()
@@ -160,6 +167,8 @@ def find_valley(counts: Ints, *, fewest: int) -> range | None:
     for start in range(1, len(gathered) - narrowest):
         for stop in range(start + narrowest, len(gathered)):
             if min(sum(gathered[:start]), sum(gathered[stop:])) < fewest:
+                continue
+            if stop - start < width and _between_medians(gathered, start, stop) < _FAR_APART:
                 continue
             left = max(peaks[: start - width + 1], default=gathered[0] / width)
             peak = min(left, max(peaks[stop:], default=gathered[-1] / width))

@@ -48,12 +48,19 @@ def test_a_perfect_split_is_found_anywhere_on_any_scale(scale, low, high, each):
         ("1-5", {2: 2, 4: 4}),
         ("1-5", {1: 5, 2: 6, 3: 45, 4: 14, 5: 30}),
         ("1-9", {1: 3, 3: 3, 4: 5, 5: 53, 6: 8, 7: 7, 8: 5, 9: 16}),
+        ("1-9", {5: 1, 6: 2, 8: 38}),
         ("1-9", {3: 50, 5: 300, 7: 450, 9: 200}),
         ("0-100", {30: 3, 40: 5, 50: 50, 60: 9, 70: 8, 80: 6, 90: 3, 100: 16}),
     ],
 )
 def test_favourite_numbers_and_shallow_dips_are_not_camps(scale, counts):
     assert "two-camps" not in flags(rated(np.repeat(list(counts), list(counts.values()))), scale=scale)
+
+
+def test_a_small_camp_between_whole_points_is_found_beside_a_large_one():
+    # These are the expected counts of 12 people around 2.5 and 88 around 7.5, each with an sd of 1.
+    found = flags(rated(np.repeat(range(1, 10), [2, 4, 4, 2, 2, 12, 30, 30, 14])))["two-camps"]
+    assert 4 <= found.evidence["split"] <= 5
 
 
 def test_three_camps_of_beliefs_are_all_named():
