@@ -70,7 +70,9 @@ def report(
             raise Refused(f"--meeting {meeting}: “{slug}” has had {count(len(held), 'meeting')}.")
         else:
             with use_language(language):
-                html = MeetingView(site, db, held[meeting - 1], audience).document(medium)
+                html = MeetingView(
+                    site, db, held[meeting - 1], audience, language * (audience == "panel")
+                ).document(medium)
     write_html(html, output)
     click.echo(f"Wrote {output}, the {audience}’s version.", err=True)
     if held and meeting is None:

@@ -156,11 +156,11 @@ def test_two_rounds_from_the_study_file_to_the_pdf(tmp_path, mail_server, open_b
             "Outcomes after knee surgery",
             "Consensus in",
             "Night pain persuaded me",
-            "20 (18 to 22)",
+            "20 (18 to 22)" if audience == "coordinator" else "middle estimate of 20",
         ):
             assert words in text
         # All now say 18 to 22, which their first answers, 5 to 35 give or take 2, all but ruled out.
-        assert "Narrower than the panel’s own views" in text
+        assert ("Narrower than the panel’s own views" if audience == "coordinator" else "surer than") in text
         assert (mover in text) == (audience == "coordinator") and "Zq" not in text
     assert "knee: intact" in run("verify", env=env).stdout
 

@@ -87,6 +87,17 @@ def feedback(question: Quantity, result: QuantityResult, own: Interval | None) -
     return _chart(question, result, rows)
 
 
+def proposal(question: Quantity, result: QuantityResult) -> Markup:
+    """Draw a meeting's proposal against everyone's answers, in words for a lay reader."""
+    is_proposed = result.consensus is not None and result.consensus.agreed
+    rows: list[_Row] = [
+        (_("Proposal"), result.headline if is_proposed else None, svg.ACCENT),
+        (_("All answers pooled"), result.pools["linear"] if is_proposed else result.headline, svg.MUTED),
+        (_("The first answers pooled"), result.first_pool, svg.MUTED),
+    ]
+    return _chart(question, result, rows)
+
+
 def _chart(
     question: Quantity,
     result: QuantityResult,

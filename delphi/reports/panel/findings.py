@@ -45,6 +45,7 @@ _LOOKED_FOR = {
     "two-camps": N_("a split in opinion"),
     "group-dissent": N_("a group that saw things differently"),
     "overconfident": N_("ranges that are too narrow"),
+    "narrowing": N_("answers that drew together"),
     "attrition": N_("results that rest on who left"),
 }
 
@@ -172,7 +173,7 @@ def _overconfident(flag: Flag, question: Question | None, result: ItemResult | N
                 "People’s own ranges often miss each other, so the truth could well lie outside this one."
             )
         return _("People were surer than they could all be: their own ranges often miss each other.")
-    lead = _("The agreed range claims more certainty than people’s own answers do.")
+    lead = _("This range claims more certainty than people’s own answers do.")
     if not (
         masses := [flag.evidence[key] for key in ("pool_mass", "first_pool_mass") if key in flag.evidence]
     ):
@@ -215,19 +216,19 @@ _WORDED: dict[str, Callable[[Flag, Question | None, ItemResult | None], str]] = 
 
 def checks_in_words(checks: Sequence[Check]) -> str:
     """Say what was looked for and what could not be, since silence is no reassurance."""
-    known = [(check, _(_LOOKED_FOR[check.code])) for check in checks if check.code in _LOOKED_FOR]
-    made, said = [words for check, words in known if check.run], []
-    if made:
-        said.append(
-            _("As far as their number allowed, the answers were checked for %(things)s.", things=listed(made))
-        )
-    if unmade := [words for check, words in known if not check.run]:
-        said.append(
-            _("They could not be checked for %(things)s.", things=listed(unmade, "or"))
-            if made
-            else _("The answers could not be checked for %(things)s.", things=listed(unmade, "or"))
-        )
-    return " ".join(said)
+    made, unmade = list[str](), dict[str, list[str]]()
+    for check in (each for each in checks if each.code in _LOOKED_FOR):
+        if check.run:
+            made.append(_(_LOOKED_FOR[check.code]))
+        elif check.not_run:
+            cause = max(check.not_run, key=check.not_run.__getitem__)
+            unmade.setdefault(cause, []).append(_(_LOOKED_FOR[check.code]))
+    said = [
+        _("There was no check for %(things)s, because %(cause)s.", things=listed(own, "or"), cause=_(cause))
+        for cause, own in unmade.items()
+    ]
+    lead = _("As far as their number allowed, the answers were checked for %(things)s.", things=listed(made))
+    return " ".join([lead] * bool(made) + said)
 
 
 def headline(flag: Flag) -> str:
@@ -246,6 +247,10 @@ def finding(flag: Flag, question: Question | None, result: ItemResult | None, an
     is_clear = flag.strength == "clear"
     if not text:
         return None
-    text = text if is_clear else f"{text} {_('This may be chance.')}"
+    text = (
+        text
+        if is_clear or flag.code in ("fragile", "rule-dependent")
+        else f"{text} {_('This may be chance.')}"
+    )
     is_prominent = (is_clear and flag.code in _SHOWN_AT_ONCE) or doubt_of(flag, result) == "too-narrow"
     return Finding(flag.code, text, is_prominent or bool(answer), answer)

@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from delphi.reports.panel.summary import PanelSummary
 
 
+_CLOSE_CALL = 0.75
+"""An outcome is marked as close if its replication is at most this."""
 _MOST_QUOTED_IN_PRINT, _MOST_CRITERIA_IN_A_ROW = 5, 6
 
 
@@ -245,6 +247,11 @@ class ShownResult:
         return _("You: %(answer)s", answer=words)
 
     @property
+    def is_close(self) -> bool:
+        chance = self.result.replication
+        return chance is not None and chance <= _CLOSE_CALL and not self.entry.dropped_undecided
+
+    @property
     def earlier_outcome(self) -> Outcome | None:
         """If too few answered this time, what was decided when there last were enough."""
         if self.outcome != TOO_FEW:
@@ -273,7 +280,7 @@ class ShownResult:
 
     @property
     def themes(self) -> str:
-        """The main themes of an open question's answers, if the team has sorted them."""
+        """The themes of an open question's answers, if the team has sorted them."""
         digest = self.summary.report.digest(self.result) if self.question.is_prose else None
         return quotes.themes_in_words(digest) if digest else ""
 
@@ -321,17 +328,19 @@ class ShownItem:
 
     @property
     def printed_reasons(self) -> list[tuple[str, str]]:
-        """A few open answers, or each side's reason on the most divided items, if the print has room."""
-        if (
-            (first := self.results[0]).question.is_prose
-            and not first.themes
-            and self.summary.density == "airy"
-        ):
-            return quotes.in_print(first.comments[0]) if first.comments else []
-        most_divided = self.summary.outline.divided[:_MOST_QUOTED_IN_PRINT]
-        if self.summary.density == "tight" or all(each is not self.planned for each, _flag in most_divided):
+        """The reasons that the print has room for: any item's in a short summary, else the most divided."""
+        summary, first = self.summary, self.results[0]
+        is_divided = any(
+            each is self.planned for each, _flag in summary.outline.divided[:_MOST_QUOTED_IN_PRINT]
+        )
+        is_wanted = is_divided or first.question.is_prose or summary.questions <= quotes.FEW_QUESTIONS
+        if first.themes or not is_wanted or summary.density == "tight":
             return []
         return next((quotes.in_print(each.comments[0]) for each in self.results if each.comments), [])
+
+    @property
+    def is_close(self) -> bool:
+        return self.replication is not None and self.replication <= _CLOSE_CALL
 
     @property
     def lists_criteria(self) -> bool:

@@ -14,19 +14,20 @@ from delphi.reports.report import ReportItem, RoundComments
 if TYPE_CHECKING:
     from delphi.reports.panel.summary import PanelSummary
 
-_QUOTES = {"page": 600, ".html": 20_000, ".pdf": 0}
+_QUOTES = {"page": 600, "meeting": 200, ".html": 20_000, ".pdf": 72}
 """The reasons in one page or file, shared among its questions. An item's own page has them all."""
 _FEWEST = 3
-_MOST_QUESTIONS_WITH_EARLIER_ROUNDS = 10
-_LONGEST_IN_PRINT, _LONGEST_THEME, _MOST_THEMES = 170, 80, 8
+FEW_QUESTIONS = 10
+"""A summary of up to this many has room for earlier rounds' reasons, and in print for every item's."""
+_LONGEST_IN_PRINT, _LONGEST_THEME = 170, 60
 
 
 def comments_on(summary: "PanelSummary", entry: ReportItem) -> list[RoundComments]:
     """Return the reasons to show, round by round. A page of many questions has only each one's latest."""
     report = summary.report
-    if summary.only:
+    if summary.is_item_page:
         return report.said(entry, None)
-    is_brief = summary.medium != ".html" and summary.questions > _MOST_QUESTIONS_WITH_EARLIER_ROUNDS
+    is_brief = summary.medium != ".html" and summary.questions > FEW_QUESTIONS
     parts = summary.questions * (1 if is_brief else len(entry.results))
     # `said` gives an open question three times as many, since they are its answers.
     most = max(_FEWEST, _QUOTES[summary.medium] // parts) // (3 if entry.question.is_prose else 1)
@@ -39,12 +40,9 @@ def comments_on(summary: "PanelSummary", entry: ReportItem) -> list[RoundComment
 
 
 def themes_in_words(digest: Digest) -> str:
-    """List the commonest themes, each with how many people wrote about it."""
-    named = [(each.name or f"“{each.quotes[0].text}”", each.people) for each in digest.themes]
-    themes = [
-        f"{shortened(name, _LONGEST_THEME)} ({number(people)})" for name, people in named[:_MOST_THEMES]
-    ]
-    return "; ".join(themes) + "; …" * (len(named) > _MOST_THEMES)
+    """List every theme with how many people wrote about it. The last are the minority's, so none is cut."""
+    named = ((each.name or f"“{each.quotes[0].text}”", each.people) for each in digest.themes)
+    return "; ".join(f"{shortened(name, _LONGEST_THEME)} ({number(people)})" for name, people in named)
 
 
 def in_print(said: RoundComments) -> list[tuple[str, str]]:
@@ -56,4 +54,4 @@ def in_print(said: RoundComments) -> list[tuple[str, str]]:
         texts = (" ".join(shown_reason(each.text).split()) for each in side.reasons)
         return " ".join(f"“{shortened(text, _LONGEST_IN_PRINT)}”" for text in texts)
 
-    return [(side.heading or _("For example"), quoted(side)) for side in said.sides[:3]]
+    return [(side.heading or _("For example"), quoted(side)) for side in said.sides[:4]]

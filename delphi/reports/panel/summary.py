@@ -52,17 +52,22 @@ class PanelSummary:
     outline: Outline
     cover: Cover = field(default_factory=Cover)
     medium: str = "page"
-    """It is "page" in the web app, and otherwise ".html" or ".pdf"."""
+    """It is "page" or "meeting" in the web app, and otherwise ".html" or ".pdf"."""
     page: int | None = None
     """Which of the outline's pages is shown, or None for all the items."""
     only: Sequence[OutlineItem] | None = None
-    """The items to show in place of a page, with all their reasons."""
+    """The items to show in place of a page."""
     pseudonym: str | None = None
     """The reader's, behind their own link."""
     keep: Callable[[object, Callable[[], list[RoundComments]]], list[RoundComments]] = lambda _key, make: (
         make()
     )
     """Caches masked reasons, which take longer than all else."""
+
+    @property
+    def is_item_page(self) -> bool:
+        """Whether this is one item's own page, which shows everything on it."""
+        return self.medium == "page" and self.only is not None
 
     @cached_property
     def wording(self) -> Wording:
@@ -258,6 +263,10 @@ class PanelSummary:
         if len(spans) == 1:
             return _("The figure beside a bar is the share who rated %(band)s.", band=spans.pop())
         return _("The figure beside a bar is the share of people in its darkest part.") if spans else ""
+
+    @property
+    def has_close_calls(self) -> bool:
+        return any(each.is_close for item in self.items for each in (item, *item.results))
 
     @property
     def has_ranges_on_lines(self) -> bool:

@@ -6,9 +6,16 @@ from delphi.i18n import _, spoken
 from delphi.protocol.plan import Plan
 from delphi.protocol.rules.outcomes import Outcome
 from delphi.protocol.study import Protocol
-from delphi.protocol.translation import translated, translated_outcome, translated_version
+from delphi.protocol.translation import Translation, translated, translated_outcome, translated_version
 from delphi.questions.base import BaseItem, Question
 from delphi.reports.wording_changes import WordingChange
+
+
+def readable_in(study: Protocol, language: str) -> Protocol:
+    """Give a study an empty translation if it has none, so that the scales which ship are translated."""
+    if language == study.language or language in study.translations:
+        return study
+    return study.model_copy(update={"translations": {language: Translation()}})
 
 
 class Wording:
@@ -16,7 +23,9 @@ class Wording:
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._language = plan, spoken.get()
-        self._study = plan if isinstance(plan, Protocol) and self._language in plan.translations else None
+        self._study: Protocol | None = None
+        if isinstance(plan, Protocol) and self._language != plan.language:
+            self._study = readable_in(plan, self._language)
         self._questions: dict[str, Question] = {}
 
     @cached_property

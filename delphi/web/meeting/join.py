@@ -8,20 +8,19 @@ from flask import Blueprint, abort, redirect, request
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
-from delphi.i18n import DEFAULT, spoken
+from delphi.i18n import _, shipped_languages
 from delphi.protocol.consent import Consent
 from delphi.store.models.meetings import Attendee, Meeting
-from delphi.store.models.studies import Study
 from delphi.web.expert.access import home, is_locked, seat_for
 from delphi.web.expert.consent import checked_statements, ticked_statements
-from delphi.web.meeting.page_context import meeting_context
+from delphi.web.languages import choose_reading_language
+from delphi.web.meeting.page_context import meeting_context, readers_view
 from delphi.web.pages import current_site, form_text, page
 from delphi.web.security import rate_limit, set_cookie
 from delphi.workflow.meetings import room
 from delphi.workflow.meetings.meeting_view import MeetingView
 from delphi.workflow.rounds.meeting_rounds import running_meeting
 from delphi.workflow.studies.seats import give_consent, needs_consent
-from delphi.workflow.studies.studies import protocol_of
 
 routes = Blueprint("meeting_door", __name__)
 
@@ -54,8 +53,9 @@ def _to_seat(attendee: Attendee) -> Response:
 
 @routes.route("/m", methods=["GET", "POST"])
 def by_code() -> Response:
+    languages = choose_reading_language(shipped_languages())
     if request.method != "POST":
-        return _join_page("meeting/code.html", code="", error=None)
+        return _join_page("meeting/code.html", code="", error=None, languages=languages)
     site = current_site()
     limits = [
         (_WRONG_FROM_ONE_ADDRESS, "meeting-code", str(request.remote_addr)),
@@ -72,8 +72,8 @@ def by_code() -> Response:
         return _to_seat(room.take_over_seat(site, meeting, found, now=site.now(), browser=_browser()))
     for each in limits:
         rate_limit(*each)
-    error = "No meeting that is under way has this code. Check it against the screen."
-    return _join_page("meeting/code.html", code=form_text("code"), error=error)
+    error = _("No meeting that is under way has this code. Check it against the screen.")
+    return _join_page("meeting/code.html", code=form_text("code"), error=error, languages=languages)
 
 
 @routes.route(f"/m/{room.DOOR}/<token>", methods=["GET", "POST"])
@@ -82,21 +82,29 @@ def as_guest(token: str) -> Response:
     with site.db.read() as db:
         meeting = room.find_meeting(site, db, token, room.DOOR) or abort(404)
         known = room.find_attendee(site, db, request.cookies.get(f"{_SEAT_COOKIE}-{meeting.id}", ""))
-        protocol = protocol_of(site, db, db.get_one(Study, meeting.study_id))
+        scene, languages = readers_view(db, meeting)
+        consent, language = scene.shown.consent, scene.language
     if known and known.meeting_id == meeting.id:
         return _to_seat(known)
     if request.method == "POST":
         try:
             name, group = form_text("name"), form_text("group")
-            ticked = checked_statements(protocol.consent)
+            ticked = checked_statements(consent)
             return _to_seat(
                 room.join_as_guest(
-                    site, meeting, name, group, now=site.now(), browser=_browser(), ticked=ticked
+                    site,
+                    meeting,
+                    name,
+                    group,
+                    now=site.now(),
+                    browser=_browser(),
+                    ticked=ticked,
+                    language=language,
                 )
             )
         except Refused as refusal:
             error = str(refusal)
-    return _door_page(meeting, error, protocol.consent, protocol.language, guest=True)
+    return _door_page(meeting, error, consent, language, languages, guest=True)
 
 
 @routes.route("/e/<token>/meeting", methods=["GET", "POST"])
@@ -118,20 +126,26 @@ def as_expert(token: str) -> Response:
             if consent:
                 give_consent(site, seat, ticked, now=site.now())
             return _to_seat(attendee)
-    return _door_page(meeting, error, consent, seat.language, guest=False)
+    return _door_page(meeting, error, consent, seat.language, {}, guest=False)
 
 
 def _door_page(
-    meeting: Meeting, error: str | None, consent: Consent | None, language: str, *, guest: bool
+    meeting: Meeting,
+    error: str | None,
+    consent: Consent | None,
+    language: str,
+    languages: dict[str, str],
+    *,
+    guest: bool,
 ) -> Response:
     """Show the door. It has the consent form for someone who has yet to agree to it."""
     site = current_site()
-    spoken.set(DEFAULT)
     with site.db.read() as db:
-        context = meeting_context(MeetingView(site, db, meeting))
+        context = meeting_context(MeetingView(site, db, meeting, language=language))
         context |= {
             "consent": consent,
             "language": language,
+            "languages": languages,
             "ticked": consent and ticked_statements(consent),
         }
         return _join_page("meeting/door.html", guest=guest, form=request.form, error=error, **context)

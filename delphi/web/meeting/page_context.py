@@ -8,14 +8,21 @@ from typing import Any
 import segno
 from flask import request
 from markupsafe import Markup
+from sqlmodel import Session
 
+from delphi.i18n import shipped_languages, spoken, use_language
+from delphi.protocol.translation import languages_of
 from delphi.reports.templating import macros
 from delphi.settings import is_loopback
-from delphi.web.pages import form_text
+from delphi.store.models.meetings import Meeting
+from delphi.store.models.studies import Study
+from delphi.web.languages import choose_reading_language
+from delphi.web.pages import current_site, form_text
 from delphi.workflow.answers.entries import AnswerRevision, AnswerState, Note, Submission
 from delphi.workflow.core import audit
 from delphi.workflow.meetings import room
 from delphi.workflow.meetings.meeting_view import MeetingView
+from delphi.workflow.studies.studies import protocol_of
 
 
 def receipt(part: str = "") -> str:
@@ -43,16 +50,32 @@ def _qr(link: str) -> Markup:
     return Markup(code.svg_inline(omitsize=True, light="#fff", svgclass=None, lineclass=None))
 
 
+def readers_view(db: Session, meeting: Meeting, own: str = "") -> tuple[MeetingView, dict[str, str]]:
+    """Switch to a phone's language, and return the meeting in it with the languages on offer.
+
+    A meeting on its own has no translations, and offers every language whose standard wording ships.
+    """
+    site = current_site()
+    protocol = protocol_of(site, db, db.get_one(Study, meeting.study_id))
+    offered = dict.fromkeys([*languages_of(protocol), *(shipped_languages() if meeting.alone else ())])
+    languages = choose_reading_language(list(offered), own)
+    return MeetingView(site, db, meeting, language=spoken.get()), languages
+
+
 def meeting_context(scene: MeetingView) -> dict[str, Any]:
     """Build the template context of every page that follows the meeting."""
     site, meeting = scene.site, scene.meeting
 
     def part(name: str, *about: str) -> Markup:
         """Render a part that everyone sees alike, once for each change of the meeting."""
-        key = (meeting.id, meeting.beat, scene.study.edition, name, *about)
-        return site.meeting_parts.get(
-            key, lambda: Markup(getattr(macros("meeting/results.html"), name)(scene, *about))
-        )
+        language = spoken.get()
+
+        def render() -> Markup:
+            with use_language(language):
+                return Markup(getattr(macros("meeting/results.html"), name)(scene, *about))
+
+        key = (meeting.id, meeting.beat, scene.study.edition, language, scene.language, name, *about)
+        return site.meeting_parts.get(key, render)
 
     return {
         "scene": scene,

@@ -7,10 +7,13 @@ from sqlmodel import Session
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
+from delphi.i18n import _, shipped_languages
 from delphi.store.models.meetings import Attendee, Meeting
+from delphi.store.models.studies import Participant
 from delphi.web.expert import form
 from delphi.web.expert.item_view import single_page_views
-from delphi.web.meeting.page_context import as_typed, meeting_context, receipt
+from delphi.web.languages import choose_reading_language
+from delphi.web.meeting.page_context import as_typed, meeting_context, readers_view, receipt
 from delphi.web.pages import current_site, form_number, form_text, page
 from delphi.web.security import throttle
 from delphi.workflow.answers.conditional import known_answers
@@ -23,25 +26,30 @@ from delphi.workflow.meetings.transactions import AlreadyDone, meeting_transacti
 routes = Blueprint("meeting_phone", __name__, url_prefix="/m/seat/<token>")
 
 
-def _arrive(db: Session, token: str) -> tuple[Meeting, Attendee]:
-    attendee = room.find_attendee(current_site(), db, token) or abort(page("meeting/moved.html", status=404))
+def _arrive(db: Session, token: str) -> tuple[MeetingView, Attendee, dict[str, str]]:
+    if not (attendee := room.find_attendee(current_site(), db, token)):
+        choose_reading_language(shipped_languages())
+        abort(page("meeting/moved.html", status=404))
     throttle(600, "meeting-seat", attendee.id)
-    return db.get_one(Meeting, attendee.meeting_id), attendee
+    # The facilitator saw the code of a seat that was handed over, and a language would show it had been used.
+    own = "" if attendee.handed else db.get_one(Participant, attendee.participant_id).language
+    scene, languages = readers_view(db, db.get_one(Meeting, attendee.meeting_id), own)
+    return scene, attendee, languages
 
 
 @routes.get("")
 def show(token: str, error: str | None = None, rejected: Mapping[str, AnswerState] = {}) -> Response:
     site = current_site()
     with site.db.read() as db:
-        meeting, attendee = _arrive(db, token)
-        scene, ballot, is_in = MeetingView(site, db, meeting), [], False
+        scene, attendee, languages = _arrive(db, token)
+        meeting, ballot, is_in = scene.meeting, [], False
         if (round := scene.vote) and not attendee.removed:
             seat = room.seat_of(site, db, attendee, now=site.now())
             round = seat.for_own_group(round)
             standings, is_in = votes.own_ballot(db, seat, attendee, round)
             known = {} if attendee.handed else known_answers(db, seat, round, round.items)
             earlier = votes.own_earlier(db, meeting, attendee, seat, round)
-            ballot = single_page_views(scene.protocol, standings | dict(rejected), known, earlier)
+            ballot = single_page_views(scene.shown, standings | dict(rejected), known, earlier)
         return page(
             "meeting/phone.html",
             attendee=attendee,
@@ -51,6 +59,7 @@ def show(token: str, error: str | None = None, rejected: Mapping[str, AnswerStat
             ballot=ballot,
             is_in=is_in,
             error=error,
+            languages=languages,
             form=request.form,
             status=422 if error else 200,
             **meeting_context(scene),
@@ -61,8 +70,8 @@ def show(token: str, error: str | None = None, rejected: Mapping[str, AnswerStat
 def act(token: str) -> Response:
     site, now = current_site(), current_site().now()
     with site.db.read() as db:
-        meeting, attendee = _arrive(db, token)
-        submissions, vote = {}, form_number("vote")
+        scene, attendee, _languages = _arrive(db, token)
+        meeting, submissions, vote = scene.meeting, {}, form_number("vote")
         if (round := votes.open_vote_of(db, meeting)) and round.id == vote:
             seat = room.seat_of(site, db, attendee, now=now)
             round = seat.for_own_group(round)
@@ -73,7 +82,7 @@ def act(token: str) -> Response:
             votes.cast_ballot(site, meeting, attendee, vote, submissions, now=now, receipt=receipt())
         elif "withdraw" in request.form:
             if not ideas.withdraw_idea(site, meeting, attendee, form_number("withdraw"), now=now):
-                raise Refused("That idea is no longer waiting: it has already been shared or withdrawn.")
+                raise Refused(_("That idea is no longer waiting: it has already been shared or withdrawn."))
         else:
             with meeting_transaction(site, meeting, by=audit.EXPERT, now=now, receipt=receipt()) as sat:
                 if "pass" in request.form:

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, abort
 
-from delphi.web.meeting.page_context import meeting_context
+from delphi.web.meeting.page_context import meeting_context, readers_view
 from delphi.web.pages import current_site, page
 from delphi.workflow.meetings import meeting_view, room
 
@@ -20,4 +20,7 @@ def screen(view: str, token: str) -> Response:
     site = current_site()
     with site.db.read() as db:
         meeting = room.find_meeting(site, db, token, view) or abort(404)
+        if view == room.RECORD:
+            scene, languages = readers_view(db, meeting)
+            return page("meeting/record.html", languages=languages, **meeting_context(scene))
         return page(f"meeting/{view}.html", **meeting_context(meeting_view.MeetingView(site, db, meeting)))

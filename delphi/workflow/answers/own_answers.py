@@ -10,6 +10,7 @@ from delphi.files.sheets import as_text, write_sheet
 from delphi.i18n import _
 from delphi.protocol.translation import about_options
 from delphi.questions.base import Question, shown_reason
+from delphi.store.models.credit import CreditRequest
 from delphi.store.models.studies import Revision, Round
 from delphi.workflow.answers.counting import COUNTED, DRAFT
 from delphi.workflow.answers.messages import own_messages
@@ -58,6 +59,14 @@ def _profile_and_messages(db: Session, seat: Seat) -> Iterator[tuple[object, ...
         if answer := profile.get(about.id):
             shown = about_options(seat.protocol, about, seat.language).get(answer, answer)
             yield _("About you"), "", about.id, about.text, shown, "", "", ""
+    if asked := db.get(CreditRequest, seat.id):
+        role = (
+            _("Thank me by name")
+            if asked.role == "thanks"
+            else _("List me in the group of authors, if the paper has one")
+        )
+        given = "; ".join(filter(None, (asked.name, asked.affiliation, asked.orcid)))
+        yield _("Credit and certificate"), "", "", role, given, "", "", ""
     kinds = {"question": _("Question to the coordinator"), "suggestion": _("Suggestion"), "post": _("Post")}
     kinds["unsent"] = _("Suggestion that you have not sent")
     for message in own_messages(db, seat):

@@ -7,6 +7,7 @@ from datetime import datetime
 from sqlmodel import Session, col, func, select
 
 from delphi.errors import Refused
+from delphi.i18n import _
 from delphi.protocol.actions import Action
 from delphi.store.models.meetings import Attendee, Idea, ListStep, Meeting
 from delphi.store.models.studies import Study
@@ -48,15 +49,17 @@ def count_unshared(db: Session, meeting: Meeting) -> int:
 
 def _worded(text: str) -> str:
     if not (text := " ".join(text.split())):
-        raise Refused("Write the idea first.")
+        raise Refused(_("Write the idea first."))
     if len(text) > LONGEST_IDEA:
-        raise Refused(f"Shorten the idea to {LONGEST_IDEA} characters. It has {len(text):,}.")
+        raise Refused(
+            _("Shorten the idea to %(most)s characters. It has %(n)s.", most=LONGEST_IDEA, n=len(text))
+        )
     return text
 
 
 def _seated(sat: MeetingTransaction, attendee: Attendee) -> Attendee:
     if (attendee := attendee_in(sat, attendee.id)).removed:
-        raise Refused("This seat has been removed, so nothing was sent.")
+        raise Refused(_("This seat has been removed, so nothing was sent."))
     return attendee
 
 
@@ -67,10 +70,10 @@ def write_idea(sat: MeetingTransaction, attendee: Attendee, text: str) -> None:
     if (text, device) in {(idea.text, idea.device) for idea in own}:
         return
     for listed in board_of(sat.db, sat.meeting).ideas.values():
-        if text in (listed.text, *(wording for _, wording in listed.originals)):
-            raise Refused(f"That idea is already on the list, as #{listed.number}.")
+        if text in (listed.text, *(wording for _number, wording in listed.originals)):
+            raise Refused(_("That idea is already on the list, as #%(n)s.", n=listed.number))
     if len(own) >= MOST_WAITING:
-        raise Refused(f"You have {MOST_WAITING} ideas waiting. Withdraw one first.")
+        raise Refused(_("You have %(n)s ideas waiting. Withdraw one first.", n=MOST_WAITING))
     sat.db.add(
         Idea(meeting_id=sat.meeting.id, participant_id=attendee.participant_id, device=device, text=text)
     )
@@ -126,7 +129,7 @@ def share(sat: MeetingTransaction, *, everything: bool = False) -> None:
     keeps_authors = not is_anonymous(sat.db.get_one(Study, sat.meeting.study_id))
     for offset in range(len(queue) if everything else 1):
         firsts = {author.id: (idea, author) for idea, author in reversed(queue)}.values()
-        fewest = min(author.turns for _, author in firsts)
+        fewest = min(author.turns for _idea, author in firsts)
         idea, author = secrets.choice([pair for pair in firsts if pair[1].turns == fewest])
         queue = [pair for pair in queue if pair[0] is not idea]
         author.turns += 1

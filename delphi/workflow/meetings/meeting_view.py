@@ -1,7 +1,7 @@
 """What the room sees of a meeting, and what its record holds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +13,14 @@ from sqlmodel import Session, col, select
 from delphi.analysis.audience.attendee_comparison import AttendeeComparison, compare
 from delphi.analysis.audience.filtering import Audience
 from delphi.analysis.base.results import ItemResult
+from delphi.i18n import _
+from delphi.protocol.rules.bands import as_judged
 from delphi.protocol.study import Protocol
+from delphi.protocol.translation import translated
 from delphi.questions.base import Question
+from delphi.reports.panel.findings import Finding, finding
+from delphi.reports.panel.summary import PanelSummary
+from delphi.reports.panel.wording import readable_in
 from delphi.reports.report import Report, ReportItem
 from delphi.reports.templating import bundle, render, xml_safe
 from delphi.store.connections.database import table
@@ -22,6 +28,7 @@ from delphi.store.models.meetings import Agreement, Attendee, Meeting, Minute
 from delphi.store.models.studies import Contact, Participant, Round, Study, Trail
 from delphi.workflow.answers.idea_board import Board, board_of
 from delphi.workflow.answers.judgments import closed_rounds
+from delphi.workflow.answers.panel_summaries import outline_of
 from delphi.workflow.answers.summaries import report_on
 from delphi.workflow.core.links import id_in_token
 from delphi.workflow.core.site import Site
@@ -77,6 +84,8 @@ class MeetingView:
     db: Session
     meeting: Meeting
     audience: Audience = "panel"
+    language: str = ""
+    """The language of the study's own texts, where the reader has chosen one."""
 
     @cached_property
     def study(self) -> Study:
@@ -86,18 +95,30 @@ class MeetingView:
     def protocol(self) -> Protocol:
         return protocol_of(self.site, self.db, self.study)
 
+    @cached_property
+    def shown(self) -> Protocol:
+        """The protocol in the reader's language, for display only."""
+        protocol, code = self.protocol, self.language or self.protocol.language
+        return self.site.rendered(
+            protocol, ("shown", code), lambda: translated(readable_in(protocol, code), code)
+        )
+
+    def as_judged(self, entry: ReportItem) -> Question:
+        """Return an entry's question in the reader's language, with its bands where the rule puts them."""
+        return as_judged(self.shown.questions[entry.question.id], entry.rule)
+
     @property
     def question(self) -> Question | None:
-        return self.protocol.questions[stages.QUESTION] if self.meeting.alone else None
+        return self.shown.questions[stages.QUESTION] if self.meeting.alone else None
 
     @property
     def kind(self) -> str:
         return (
-            "Nominal group"
+            _("Nominal group")
             if self.meeting.nominal
-            else "Workshop"
+            else _("Workshop")
             if self.meeting.alone
-            else "Consensus meeting"
+            else _("Consensus meeting")
         )
 
     @property
@@ -189,9 +210,29 @@ class MeetingView:
                 found.append((then, replaced))
         return found
 
+    def summary_of(self, report: Report, medium: str, items: Collection[str] | None = None) -> PanelSummary:
+        """Return the panel's summary of a report, or of some of its items."""
+        outline = outline_of(self.site, report)
+        only = None if items is None else [each for each in outline.items if each.section.id in items]
+        return PanelSummary(report, outline, medium=medium, only=only)
+
+    @property
+    def summary_before_room(self) -> PanelSummary | None:
+        items = {question.item_id for question, entry in self.before_room if entry}
+        return self.summary_of(self.report, "meeting", items) if self.report and items else None
+
+    @property
+    def proposal_findings(self) -> list[Finding]:
+        result, question = self.preview[0], self.shown.questions[self.meeting.items[0]]
+        found = (finding(flag, question, result, "") for flag in result.flags)
+        return [each for each in found if each and each.is_prominent]
+
     def document(self, medium: str) -> str:
         """Render the meeting's record as one self-contained page, laid out for ".html" or ".pdf"."""
-        styles, appearance = Markup(bundle("styles")), appearance_of(self.site, self.db, self.study)
+        styles, appearance = (
+            Markup(bundle("styles") + bundle("panel/styles")),
+            appearance_of(self.site, self.db, self.study),
+        )
         html = render(
             "meeting/document.html", scene=self, medium=medium, styles=styles, appearance=appearance
         )
@@ -265,10 +306,10 @@ class MeetingView:
             panel = self.db.exec(
                 seats.where(Participant.study_id == self.study.id, col(Participant.id).not_in(guests))
             ).all()
-            sizes = Counter(group for *_, group in panel if group)
-            here = Counter(group for id, _, group in panel if id in came)
+            sizes = Counter(group for *_seat, group in panel if group)
+            here = Counter(group for id, _code, group in panel if id in came)
             histories = [report.history(e.result) for e in report.entries if not e.result.is_decided]
-            contrasts = compare(histories, {pseudonym for id, pseudonym, _ in panel if id in came})
+            contrasts = compare(histories, {pseudonym for id, pseudonym, _group in panel if id in came})
             return Attendance(last, contrasts, [(name, here[name], sizes[name]) for name in sorted(sizes)])
 
         return self.site.rendered(report, ("attendance", self.meeting.id), build)

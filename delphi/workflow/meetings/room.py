@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlmodel import Session, col, func, select
 
 from delphi.errors import Refused
+from delphi.i18n import _
 from delphi.protocol.actions import Action
 from delphi.protocol.panel import Invitee
 from delphi.store.models.meetings import Attendee, Meeting, Stage
@@ -23,7 +24,7 @@ from delphi.workflow.rounds.meeting_rounds import headcount
 from delphi.workflow.studies.consent import SignedForm, record_consent
 from delphi.workflow.studies.roster import LETTERS, changing_roster, seat_panel
 from delphi.workflow.studies.seats import MAILED, Seat, find_seat
-from delphi.workflow.studies.studies import protocol_of
+from delphi.workflow.studies.studies import translated_protocol
 
 DOOR, PROJECTOR, PULSE, RECORD = "door", "projector", "pulse", "record"
 LARGEST_ROOM, LONGEST_NAME = 1_000, 60
@@ -140,9 +141,9 @@ def namesakes(db: Session, meeting: Meeting) -> set[int]:
 
 def _require_room(sat: MeetingTransaction) -> None:
     if sat.meeting.locked and sat.by == audit.EXPERT:
-        raise Refused("The room is locked. Ask the facilitator to let you in.")
+        raise Refused(_("The room is locked. Ask the facilitator to let you in."))
     if headcount(sat.db, sat.meeting.id) >= LARGEST_ROOM:
-        raise Refused(f"The room is full: it has {LARGEST_ROOM:,} seats.")
+        raise Refused(_("The room is full: it has %(n)s seats.", n=LARGEST_ROOM))
 
 
 def _admit(sat: MeetingTransaction, participant_id: int, *, guest: bool = False, salt: str = "") -> Attendee:
@@ -164,20 +165,22 @@ def _seat_guest(
     """Give a guest a new seat on the study's panel, with a name and no address."""
     db, name = sat.db, " ".join(name.split())
     if not 0 < len(name) <= LONGEST_NAME:
-        raise Refused(f"Enter a name of up to {LONGEST_NAME} characters.")
+        raise Refused(_("Enter a name of up to %(n)s characters.", n=LONGEST_NAME))
     _require_room(sat)
     study = db.get_one(Study, sat.meeting.study_id)
     # Only names in the room are compared, or the refusal would tell a stranger who is on the panel.
     names = select(Contact.name).join(Attendee, col(Attendee.participant_id) == Contact.participant_id)
     if name.casefold() in map(str.casefold, db.exec(names.where(Attendee.meeting_id == sat.meeting.id))):
         raise Refused(
-            "That name already has a seat. If it is yours, ask the facilitator for a code to move it to "
-            "this phone. If not, add an initial."
+            _(
+                "That name already has a seat. If it is yours, ask the facilitator for a code to move it to "
+                "this phone. If not, add an initial."
+            )
             if sat.by == audit.EXPERT
             else f"“{name}” already has a seat. If this is someone else, add an initial."
         )
     if group not in (groups_of(db, study) or [""]):
-        raise Refused("Choose a group.")
+        raise Refused(_("Choose a group."))
     with changing_roster(sat.trail, study, Action.PANEL_SEATED, now=sat.now, by=sat.by, people=1):
         [seat] = seat_panel(db, study, [Invitee("", name, group)], stored_groups(db, study, [group]))
     if signed:
@@ -218,13 +221,14 @@ def join_as_guest(
     now: datetime,
     browser: str = "",
     ticked: Collection[str] = (),
+    language: str = "",
 ) -> Attendee:
     """Seat a guest, who consents by joining. One `browser` gets one seat, however often it asks."""
     salt = browser and _claim_salt(site, browser, meeting.id)
     with meeting_transaction(site, meeting, by=audit.EXPERT, now=now) as sat:
         claimed = select(Attendee).where(Attendee.meeting_id == meeting.id, Attendee.salt == salt)
-        protocol = protocol_of(site, sat.db, sat.db.get_one(Study, meeting.study_id))
-        signed = SignedForm(protocol.consent, protocol.language, ticked)
+        protocol = translated_protocol(site, sat.db, sat.db.get_one(Study, meeting.study_id), language)
+        signed = SignedForm(protocol.consent, language or protocol.language, ticked)
         return sat.db.exec(claimed).first() or _seat_guest(sat, name, group, salt, signed)
 
 
@@ -274,7 +278,7 @@ def take_over_seat(
         if (latest := attendee_in(sat, attendee.id)).salt == salt:
             return latest
         if latest.salt != attendee.salt:
-            raise Refused("That code has just been used.")
+            raise Refused(_("That code has just been used."))
         _rekey(latest, handed=True, salt=salt)
         sat.record(Action.SEAT_MOVED)
         return latest

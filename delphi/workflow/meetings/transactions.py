@@ -11,6 +11,7 @@ from typing import Any
 from sqlmodel import Session, col, func, select
 
 from delphi.errors import Refused
+from delphi.i18n import _
 from delphi.protocol.actions import Action
 from delphi.store.models.meetings import (
     Agreement,
@@ -84,7 +85,7 @@ def meeting_transaction(
         if receipt and db.get(Receipt, receipt) is not None:
             raise AlreadyDone
         if meeting.ended:
-            raise Refused("This meeting has ended, so nothing was changed.")
+            raise Refused(_("This meeting has ended, so nothing was changed."))
         if meant_for and meant_for != position(db, meeting):
             raise Refused(
                 "The meeting had moved on since that page was shown, so nothing was changed. "

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, select
 
 from delphi.errors import Refused
 from delphi.formatting import count
+from delphi.i18n import _
 from delphi.protocol.actions import Action
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.store.models.meetings import Attendee, Meeting, Stage
@@ -44,7 +45,7 @@ _WITHDRAWN = Submission(Part({}, None), Part(Note(), None))
 
 class FaultyBallot(Refused):
     def __init__(self, standings: Mapping[str, AnswerState]) -> None:
-        super().__init__("Not sent yet. Please correct what is marked below.")
+        super().__init__(_("Not sent yet. Please correct what is marked below."))
         self.standings = standings
 
 
@@ -145,7 +146,7 @@ def _to_save(submissions: Mapping[str, Submission], *, unseen: bool) -> dict[str
         for item, each in submissions.items()
     }
     if not any(each.fields and each.fields.value for each in whole.values()):
-        raise Refused("The ballot is blank, so it was not sent.")
+        raise Refused(_("The ballot is blank, so it was not sent."))
     return {item: each for item, each in whole.items() if each != _WITHDRAWN or not unseen}
 
 
@@ -153,19 +154,28 @@ def _store(
     sat: MeetingTransaction, attendee: Attendee, round_id: int, submissions: Mapping[str, Submission]
 ) -> tuple[Seat, OpenRound]:
     by_proxy = sat.by != audit.EXPERT
-    what = "card" if by_proxy else "ballot"
+    what = "card" if by_proxy else _("ballot")
     round, latest = open_vote_of(sat.db, sat.meeting), attendee_in(sat, attendee.id)
     if round is None or round.id != round_id:
-        raise Refused(f"That vote has closed, so this {what} was not counted.")
+        raise Refused(_("That vote has closed, so this %(ballot)s was not counted.", ballot=what))
     if latest.removed or latest.salt != attendee.salt:
-        raise Refused(f"This seat has been removed or moved, so the {what} was not counted.")
+        raise Refused(
+            _("This seat has been removed or moved, so the %(ballot)s was not counted.", ballot=what)
+        )
     ballot = _to_save(submissions, unseen=latest.handed)
     has_voted = by_proxy and latest.id in voters(sat.db, sat.meeting, round.id)
     seat = replace(seat_of(sat.site, sat.db, latest, now=sat.now), by_proxy=by_proxy)
     if sat.db.get_one(Study, sat.meeting.study_id).paused:
-        raise Refused(f"The study is paused, so the {what} was not counted. Send it again once it resumes.")
+        raise Refused(
+            _(
+                "The study is paused, so the %(ballot)s was not counted. Send it again once it resumes.",
+                ballot=what,
+            )
+        )
     if seat.left:
-        raise Refused(f"This seat’s holder has left the study, so the {what} was not counted.")
+        raise Refused(
+            _("This seat’s holder has left the study, so the %(ballot)s was not counted.", ballot=what)
+        )
     saved = save_in(sat.db, seat, seat.for_own_group(round), ballot, now=sat.now, tab=device_of(latest))
     if any(each.errors for each in saved.values()):
         raise FaultyBallot(saved)

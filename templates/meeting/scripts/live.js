@@ -116,7 +116,7 @@
         }
         if (!busy) say("");
       } catch {
-        if (!busy) say("No connection. Trying again…");
+        if (!busy) say(connection.dataset.offline);
       }
       await rest;
     }
@@ -150,7 +150,7 @@
         outbox.shift();
         kept.save();
       } catch {
-        say("Not sent yet: no connection. It is kept on this phone, and will be sent when the connection is back.");
+        say(connection.dataset.unsent);
         await pause(1000);
       }
     }
@@ -220,7 +220,7 @@
     if (!timer) return;
     timer.ends ??= Date.now() + 1000 * timer.dataset.seconds;
     const left = Math.max(Math.round((timer.ends - Date.now()) / 1000), 0);
-    timer.textContent = left ? `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}` : "Time is up";
+    timer.textContent = left ? `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}` : timer.dataset.over;
     timer.classList.toggle("over", !left);
   }
 

@@ -28,11 +28,12 @@ def test_top_three_gives_the_published_points_and_the_export_gives_them_again(gr
         "#4 D": 3,
         "#3 C": 1,
     }
-    assert "#1 A beats every other" in now_showing(group.phones[3]).text
+    assert "#1 A beats every other" in group.projector().text
+    assert "1 #1 A8 points" in now_showing(group.phones[3]).text
     group.do("minute", minute="One asked <b>why</b>.")
     group.do("end")
     report = group.report()
-    assert "asked <b>why</b>." in report.text and "3 of 4 answered" in report.text
+    assert "asked <b>why</b>." in report.text and "3 of the 4 people invited answered" in report.text
     assert not any(name in report.html for name in NAMES)
     assert "#1 A" in now_showing(group.phones[0]).text + group.phones[0].follow("Read the report").text
     assert verify(group.installation.site)[0].commitments.keys() == {1}
@@ -344,7 +345,7 @@ def test_the_agreed_judgment_joins_the_table_and_no_pool(workshop):
     assert result.n == 4 and result.consensus.pool_mass == pytest.approx(0.225, abs=0.005)
     report = workshop.report().text
     assert "Agreed: 60 (90% range 50 to 70)" in report and "finds it too high" in report
-    assert "Narrower than" in report
+    assert "the range is narrower than people’s own answers support" in report
     assert verify(workshop.installation.site)
 
 

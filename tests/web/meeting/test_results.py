@@ -68,7 +68,7 @@ def test_the_report_has_one_title_and_calls_an_idea_by_one_number(group):
     group.do("vote-on-ideas", method="rating")
     everyone_votes(group, {"idea-2.rating": "9", "idea-4.rating": "5"})
     report = group.report()
-    assert report.html.count("<h1") == 1 and "No consensus: item #4." in report.text
+    assert report.html.count("<h1") == 1 and "No consensus: item #4." in group.report("coordinator").text
     assert not re.search(r"\d\. #\d", report.text + summary(group, 2))
 
 
@@ -90,13 +90,13 @@ def test_two_ratings_at_a_meeting_leave_the_earlier_result_standing(two_items):
         vote(phone, {"pain.rating": "1"})
     everyone_votes(room, {"sleep.rating": "2"})
     for text in (
-        room.report().text,
         room.report("coordinator").text,
         summary(room, 2),
         room.projector().text,
     ):
         assert "4 of 4 rated 7" in text and "so that of round 1 stands" in text
-    assert "1 consensus in 1 consensus out" in room.report().text
+    for text in (room.report().text, now_showing(room.phones[0]).text):
+        assert "so the result of round 1 stands" in text and "Consensus in" in text
 
 
 def test_an_item_that_was_just_decided_is_not_put_to_the_next_vote(two_items):
@@ -119,7 +119,10 @@ def test_the_report_counts_guests_cards_and_a_seat_removed_after_it_voted(betwee
     everyone_votes(between, {"pain.rating": "7"})
     between.do("unseat", seat=between.seat("Visitor"))
     report = between.report().text
-    assert "6 people took part (4 panel members and 2 guests)" in report and "6 of 6 answered" in report
+    assert (
+        "6 people took part (4 panel members and 2 guests)" in report
+        and "All 6 people invited answered" in report
+    )
     assert "keyed in 1 ballot from paper" in report and "removed 1 seat after a vote" in report
 
 

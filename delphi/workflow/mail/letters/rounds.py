@@ -141,6 +141,7 @@ def summary(posted: OutgoingMail) -> Letter | None:
     if not (row := _reachable(posted)):
         return None
     link = summary_link(posted.site, posted.mail.round_id or 0, row.salt)
+    link += f"?language={row.language}" * bool(row.language)
     return _letter(posted, row, link, row.closes, commitment=row.commitment)
 
 
