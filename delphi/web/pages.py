@@ -34,7 +34,7 @@ def page(
     shared |= {"now": site.now(), "can_mail": not mail_config_problem(site)}
     html = render(template, appearance=appearance, **shared | context)
     if appearance:
-        folder = context.get("base") if "draft" in context else request.script_root
+        folder = context.get("base") if "draft" in context and "study" not in context else request.script_root
         html = appearance.with_pictures(html, lambda picture: f"{folder}/files/{picture.digest}")
     return Response(html, status)
 

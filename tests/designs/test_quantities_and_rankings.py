@@ -5,6 +5,8 @@ from statistics import mean, median
 
 import pytest
 
+from delphi.workflow.rounds.lifecycle import open_round
+from tests.support.data import risks
 from tests.support.designs import Design, leaning
 
 approx = pytest.approx
@@ -70,27 +72,34 @@ def kendall_w(ballots):
     )
 
 
-def test_three_panels_rank_their_own_lists_until_w_is_high(installation):
-    def answer(question, person, round, rng):
-        order = sorted(
-            question.options, key=lambda each: rng.gauss(question.options.index(each), 3 / (round - 1) ** 1.5)
-        )
-        return {option: place for place, option in enumerate(order, 1)}
+def test_three_panels_rank_what_their_majorities_picked_until_each_has_a_high_w(installation):
+    design = Design(installation, "ranking-type", risks.PANELS * 6)
+    design.play(1, risks.answer).code_in_own_words()
+    assert installation.open(2).round(2).state == "scheduled"  # Themes need a person's word.
+    open_round(design.site, installation.round(2), by="Lead", now=installation.now)
+    design.play(2, risks.answer)
+    assert sorted(each.option for each in design.results(2)["pick"].options) == sorted(risks.RISKS)
+    picks = {panel.lower(): Counter() for panel in risks.PANELS}
+    for person, chosen in design.given[2]["pick"].items():
+        picks[design.groups[person].lower()].update(chosen)
+    assert any(3 in own.values() for own in picks.values())  # Three of six are no majority.
 
-    design, lowest = Design(installation, "ranking-type", ["North", "East", "West"] * 7), []
-    design.play(1, lambda *_: "Unclear goals, and too few staff.")
-    while not design.has_ended:
-        design.play(round := len(lowest) + 2, answer)
-        assert [*design.asked[round].values()] == [["north"], ["east"], ["west"]] * 7
-        ballots = {id: [*given.values()] for id, given in design.given[round].items()}
-        lowest.append(min(map(kendall_w, ballots.values())))
+    ranking, round = set(picks), 2
+    while ranking:
+        assert not design.has_ended
+        design.play(round := round + 1, risks.answer)
+        assert [*design.asked[round].values()] == [[id] * (id in ranking) for id in picks] * 6
         for id, result in design.results(round).items():
-            assert result.kendall_w == approx(kendall_w(ballots[id]))
+            ballots = [*design.given[round][id].values()]
+            assert {*ballots[0]} == {risk for risk, people in picks[id].items() if people > 3}
+            assert result.kendall_w == approx(kendall_w(ballots))
             for each in result.options:
-                places = [ballot[each.option] for ballot in ballots[id]]
+                places = [ballot[each.option] for ballot in ballots]
                 top_half = mean(place <= len(result.options) / 2 for place in places)
                 assert (each.mean_rank, each.top_half) == approx((mean(places), top_half))
-    assert [each >= 0.7 for each in lowest] == [False, False, True]
-    assert "In the top half for" in design.pages[3]
-    assert "21 of 21" in design.summary(4)
+            if kendall_w(ballots) >= 0.7:
+                ranking.remove(id)
+    assert round == 5 and design.has_ended
+    assert "In the top half for" in design.pages[4]
+    assert "6 of 6" in design.summary(5)
     assert design.recomputes()

@@ -6,7 +6,7 @@ from statistics import mean, median, mode, stdev
 import pytest
 from scipy.stats import wilcoxon
 
-from delphi.workflow.rounds.drafting.edits import add_item
+from delphi.workflow.rounds.drafting.from_themes import make_items
 from delphi.workflow.rounds.steering import release_summary
 from tests.support.coding import Coding
 from tests.support.designs import Design, iqr, leaning, share
@@ -109,9 +109,11 @@ def test_a_core_outcome_set_puts_out_what_at_most_half_of_each_group_rate_high(i
 
 def test_indicators_from_an_open_round_are_rated_on_the_protocols_scale(installation):
     design = Design(installation, "indicators", [""] * 12)
-    design.play(1, lambda question, person, *_: f"Visits come on time, at least {person + 2} days a week.")
-    for number in range(87):
-        add_item(design.site, design.study, text=f"Indicator {number}", by="Lead", now=installation.now)
+    signs = [f"Sign {number} of good care" for number in range(87)]
+    design.play(1, lambda question, person, *_: "\n".join([*signs[person::12], signs[-1 - person]]))
+    themes = dict.fromkeys(design.code_in_own_words(), "")
+    made = make_items(design.site, design.study, themes, by="Lead", now=installation.now)
+    assert sorted(each.item.text for each in made) == sorted(signs)
     design.play(2)
 
     expected = judged(design, 2, lambda values: "Selected" if share(values, 4, 5) >= 75 else "No consensus")

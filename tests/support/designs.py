@@ -16,6 +16,8 @@ from delphi.workflow.answers.summaries import frozen_analysis, summary_links
 from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.studies.seats import give_consent
 from delphi.workflow.studies.studies import create_study, find_study
+from delphi.workflow.themes.editing import code_point
+from tests.support.coding import Coding
 from tests.support.data.panel_summary import METHOD_NAMES
 from tests.support.installation import address
 from tests.support.record import made_file, visible_text
@@ -58,19 +60,25 @@ def _fields(question, answer):
 class Design:
     """A launched study. People are numbered from 0, and `groups` has each one's group."""
 
-    def __init__(self, installation, name, groups):
+    def __init__(self, installation, name, groups, *, is_launched=False):
         self.installation, self.site, self.groups, self.rng = (
             installation,
             installation.site,
             groups,
             Random(name),
         )
-        folder = self.site.settings.data_dir
-        rows = (f"{address(person)},,{group}\n" for person, group in enumerate(groups))
-        (folder / "panel.csv").write_text("email,name,group\n" + "".join(rows))
-        (folder / "study.toml").write_bytes((FOLDER / f"{name}.toml").read_bytes())
-        self.protocol, panel = read_study(folder / "study.toml")
-        self.study = installation.study = create_study(self.site, self.protocol, panel, now=installation.now)
+        if is_launched:
+            with self.site.db.read() as db:
+                self.study = installation.study = find_study(db, name)
+        else:
+            folder = self.site.settings.data_dir
+            rows = (f"{address(person)},,{group}\n" for person, group in enumerate(groups))
+            (folder / "panel.csv").write_text("email,name,group\n" + "".join(rows))
+            (folder / "study.toml").write_bytes((FOLDER / f"{name}.toml").read_bytes())
+            self.protocol, panel = read_study(folder / "study.toml")
+            self.study = installation.study = create_study(
+                self.site, self.protocol, panel, now=installation.now
+            )
         self.given = defaultdict(dict)
         """By round and question, each person's answer."""
         self.asked = defaultdict(dict)
@@ -78,9 +86,15 @@ class Design:
         self.pages = {}
         """By round, the words of the first page of items, as the first person to answer saw it."""
 
-    def play(self, round, answer=rating, *, absent=(), about=None, reasons={}):
+    def play(self, round, answer=rating, *, absent=(), about=None, reasons=None):
         """Open a round, let all but the absent answer, and close it. `reasons` is by person and question."""
-        now = self.installation.open(round).now
+        self.installation.open(round)
+        self.answer(round, answer, absent=absent, about=about, reasons=reasons)
+        self.installation.close(round)
+        return self
+
+    def answer(self, round, answer, *, absent=(), about=None, reasons=None):
+        now = self.installation.now
         for person in range(len(self.groups)):
             seat = seat_for_link(self.site, self.installation.link(person), now)
             self.asked[round][person] = seat.round.items if seat.round else []
@@ -96,14 +110,21 @@ class Design:
             for question in (seat.protocol.questions[id] for id in seat.round.items):
                 if (value := answer(question, person, round, self.rng)) is not None:
                     self.given[round].setdefault(question.id, {})[person] = value
-                    reason = reasons.get((person, question.id))
+                    reason = (reasons or {}).get((person, question.id))
                     note = Part(Note(reason), None) if reason else None
                     entered[question.id] = Submission(Part(_fields(question, value), None), note)
             saved = save_answers(self.site, seat, seat.round, entered, now=now)
             assert all(state.saved.answer for state in saved.values())
             finish(self.site, seat, seat.round, now=now)
-        self.installation.close(round)
-        return self
+
+    def code_in_own_words(self):
+        """Give each point of the written answers the theme of its own words. Return the themes' ids."""
+        self.installation.coordinator()
+        coding = Coding(self.installation)
+        space = coding.space
+        for point in space.points:
+            code_point(coding.coder, space.id_of(point), names=[space.words(point)], replace=True)
+        return list(coding.space.labels)
 
     def numbers(self, round, question, group=None):
         """Return the ratings or estimates that were given, by everyone or by one group."""

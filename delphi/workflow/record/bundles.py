@@ -44,6 +44,7 @@ from delphi.workflow.meetings.outcomes import words_digest, words_salt
 from delphi.workflow.meetings.transactions import row_digest
 from delphi.workflow.privacy.digests import digests_after_erasures
 from delphi.workflow.record.statements import account_of, entries_of
+from delphi.workflow.rounds.drafting.lineage import lineages_of
 from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.redactions import redaction_texts, redactions_of
 from delphi.workflow.studies.studies import attached_to, files_of, item_versions, own_files_in, protocol_of
@@ -198,6 +199,9 @@ def make_bundle(site: Site, db: Session, study: Study) -> bytes:
         "orders.json": _json(domain_orders(db, study, rounds)),
         "statements.json": _json(entries_of(db, study.id)),
     }
+    if lineages := lineages_of(db, study.id):
+        mask, told = name_mask(site, db, study.id), {"round", "item", "version", "origin", "sources"}
+        files["lineage.json"] = _json([e.model_dump(include=told) | {"note": mask(e.note)} for e in lineages])
     if space := coded_workspace(site, db, study):
         files["codes.csv"] = codes_table(space, for_outsiders=True).getvalue().encode()
     for each in rounds:
