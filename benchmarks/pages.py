@@ -36,7 +36,7 @@ from tests.support.routes import routes
 from tests.support.team import colleague, sign_in
 
 MOST_MILLISECONDS, MOST_KILOBYTES = 200, 500
-_FILES = re.compile(r".*(\.(csv|pdf|html|<extension>)|/study-file|/files/<name>)")
+_FILES = re.compile(r".*(\.(csv|xlsx|svg|png|pdf|html|<extension>)|/study-file|/files/<name>)")
 _EXAMPLES = {
     "<slug>": "knee",
     "<draft>": 1,

@@ -23,11 +23,15 @@ print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024 ** (2 if sys.platform
 def documents():
     yield "An empty page", '<html lang="en"><title>Empty</title>'
     for name, audience, table in [
-        ("100 ratings, no groups or reasons", "panel", ratings(1_000, 100, reasons=0).drop(columns="group")),
-        ("100 ratings, three groups and reasons", "panel", ratings(1_000, 100)),
-        ("The same over two rounds, for the coordinator", "coordinator", ratings(1_000, 100, rounds=2)),
-        ("100 quantities", "panel", quantities(60, 100)),
-        ("1,000 ratings, three groups and reasons", "panel", ratings(100, 1_000)),
+        (
+            "100 ratings, no groups or reasons",
+            "coordinator",
+            ratings(1_000, 100, reasons=0).drop(columns="group"),
+        ),
+        ("100 ratings, three groups, reasons and two rounds", "coordinator", ratings(1_000, 100, rounds=2)),
+        ("100 quantities", "coordinator", quantities(60, 100)),
+        ("2,000 ratings over two rounds", "coordinator", ratings(20, 2_000, rounds=2)),
+        ("The same for the panel", "panel", ratings(20, 2_000, rounds=2)),
     ]:
         judgments = tabulate(table, Options())
         yield name, document_html(Report("Study", audience, judgments, summarise(judgments)), ".pdf")

@@ -10,7 +10,7 @@ from tests.support.installation import ROUNDS
 
 _COORDINATORS = (
     *("", "items", "items/1", "panel", "panel/1", "panel/add", "panel/1/paper/3", "team", "trail"),
-    *("inbox", "inbox/suggestions", "inbox/posts", "inbox/about"),
+    *("inbox", "inbox/suggestions", "inbox/posts", "inbox/about", "results/", "results/figures"),
     *("rounds/2/", "rounds/2/for-panel/", "rounds/2/flags", "rounds/2/items/1", "rounds/2/items/1/reasons"),
 )
 _EXPERTS = ("", "/3/1", "/3/review", "/about", "/leave", "/ask/q0", "/answers.csv")

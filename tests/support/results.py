@@ -1,6 +1,14 @@
 """Plausible answers to any kind of question, for tests of the table of results and its figures."""
 
-from tests.support.designs import leaning, rating
+from itertools import product
+from random import Random
+
+import pandas as pd
+
+from delphi.analysis.rounds.summary import summarise
+from delphi.analysis.rounds.table import tabulate
+from delphi.reports.report import Report
+from tests.support.designs import _fields, leaning, rating
 
 
 def any_answer(question, person, round, rng):
@@ -28,3 +36,16 @@ def any_answer(question, person, round, rng):
         names = (f"p{100 * each:g}" for each in question.probabilities)
         return dict(zip(names, (least, best, most), strict=True))
     return best
+
+
+def simulated_report(protocol, *, groups=("A",) * 5 + ("B",) * 5, rounds=2, most=40, audience="coordinator"):
+    """Analyse simulated answers to a protocol's first questions, without a database."""
+    rng, rows = Random(1), []
+    for round, question in product(range(1, rounds + 1), list(protocol.questions.values())[:most]):
+        for person, group in enumerate(groups):
+            if (answer := any_answer(question, person, round, rng)) is not None:
+                place = {"round": round, "expert": f"E{person}", "group": group}
+                place |= {"item": question.item_id, "criterion": question.criterion}
+                rows += [place | row for row in question.rows(question.read(_fields(question, answer)))]
+    judgments = tabulate(pd.DataFrame(rows), protocol)
+    return Report("Study", audience, judgments, summarise(judgments))

@@ -180,19 +180,17 @@ def outcomes_by_domain(rows: Sequence[Row], width: float = WIDE) -> Figure:
 
     An item counts once if a rule across criteria judged it, and otherwise once on each criterion.
     """
-    judged = {
-        (row.item if row.item_outcome else row.id, row.option): (row, outcome)
-        for row in by_domain(rows)
-        if (outcome := row.item_outcome or row.outcome)
-    }
-    has_domains = any(row.domain for row, _outcome in judged.values())
+    whole = {row.item: (row.domain, "", row.item_outcome) for row in rows if row.item_outcome}
+    found = Counter(
+        (row.domain, row.criterion, row.outcome) for row in rows if row.outcome and not row.item_outcome
+    )
+    found.update(whole.values())
+    has_domains = any(domain for domain, _criterion, _outcome in found)
     counts: dict[tuple[str, str], Counter[Outcome]] = {}
-    for row, outcome in judged.values():
-        domain = row.domain or (_("Other items") if has_domains else _("All items"))
-        criterion = "" if row.item_outcome else row.criterion
-        counts.setdefault((criterion, domain) if has_domains else ("", criterion or domain), Counter())[
-            outcome
-        ] += 1
+    for (domain, criterion, outcome), n in sorted(found.items(), key=lambda pair: not pair[0][0]):
+        domain = domain or (_("Other items") if has_domains else _("All items"))
+        place = (criterion, domain) if has_domains else ("", criterion or domain)
+        counts.setdefault(place, Counter())[outcome] += n
     criteria = list(dict.fromkeys(criterion for criterion, _domain in counts))
     places = sorted(counts, key=lambda place: (not place[0], criteria.index(place[0])))
     other = _("Other items") if criteria[1:] else ""

@@ -1,10 +1,11 @@
 """Which figures suit some rows of a table of results. None is drawn until it is asked for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import chain, combinations
 from math import ceil
+from operator import attrgetter
 from typing import TypeVar
 
 from delphi.analysis.base.results import Priority
@@ -19,6 +20,8 @@ from delphi.reports.results.table import ResultsTable, Row
 T = TypeVar("T")
 Drawing = tuple[str, Callable[[float], Figure]]
 """What tells a figure from the others of its kind, and the function that draws it at a width."""
+Sets = Iterator[Iterable[Drawing]]
+"""A kind's figures, in sets that are never empty. A set is sorted and divided only when it is read."""
 
 KINDS = {
     "ranks": "Ranks",
@@ -55,11 +58,8 @@ class Chart:
 
     def draw(self, width: float = WIDE) -> Figure:
         figure = self._draw(width)
-        return (
-            figure.noted(f"Only the answers of the group “{self.group}” are counted.")
-            if self.group
-            else figure
-        )
+        only = f"Only the answers of the group “{self.group}” are counted."
+        return figure.noted(only) if self.group else figure
 
 
 def _height(row: Row) -> float:
@@ -75,7 +75,7 @@ def _in_parts(
     """Divide a long figure into parts of about equal height, each of which fits on a page."""
     heights = list(map(height, members))
     total, parts, used = sum(heights), dict[int, list[T]](), 0.0
-    room = total / ceil(total / _PAGE) if members else 0
+    room = total / ceil(total / _PAGE)
     for member, own in zip(members, heights, strict=True):
         parts.setdefault(int((used + own / 2) / room), []).append(member)
         used += own
@@ -115,109 +115,129 @@ class Catalogue:
         self, table: ResultsTable, rows: Sequence[Row] | None = None, *, keeps_order: bool = False
     ) -> None:
         self._table, self._keeps_order = table, keeps_order
-        self._rows = table.rows if rows is None else rows
+        self.rows = table.rows if rows is None else rows
+        self._charts: dict[str, list[Chart]] = {}
 
     @cached_property
     def kinds(self) -> list[str]:
         """The kinds that these rows have. The first is the one that a paper on them would lead with."""
-        ranked = sum(bool(row.priorities or row.last.place) for row in self._measured)
-        ordered = sum(len(chain.questions) for _, chain in self._table.chains) * any(
-            row.measure.has_range for row in self._measured
-        )
-        minor = [kind for kind, n in (("ranks", ranked), ("curve", ordered)) if 2 * n < len(self._measured)]
-        return sorted((kind for kind in KINDS if next(self._drawings(kind), None)), key=minor.__contains__)
+        covered = {
+            "ranks": sum(len(rows) for rows in self._series if rows[0].priorities or rows[0].last.place),
+            "curve": sum(len(own.questions) for _, own in self._table.chains)
+            * any(rows[0].measure.has_range for rows in self._series),
+        }
+        minor = [kind for kind, rows in covered.items() if 2 * rows < len(self._measured)]
+        return sorted((kind for kind in KINDS if next(self._sets(kind), None)), key=minor.__contains__)
 
     def charts(self, *kinds: str) -> list[Chart]:
         """List the figures of these kinds, or of all."""
-        return [
-            Chart(kind, number, name, self._table.group, draw)
-            for kind in kinds or self.kinds
-            for number, (name, draw) in enumerate(self._drawings(kind), 1)
-        ]
+        for kind in set(kinds or self.kinds) - self._charts.keys():
+            self._charts[kind] = list(self._numbered(kind))
+        return [chart for kind in kinds or self.kinds for chart in self._charts[kind]]
 
+    @cached_property
     def leading(self) -> list[Chart]:
-        """List the first figure of each kind."""
-        firsts = ((kind, next(self._drawings(kind))) for kind in self.kinds)
-        return [Chart(kind, 1, name, self._table.group, draw) for kind, (name, draw) in firsts]
+        """The first figure of each kind."""
+        return [next(self._numbered(kind)) for kind in self.kinds]
 
-    def _drawings(self, kind: str) -> Iterator[Drawing]:
-        found: Iterator[Drawing] = getattr(self, f"_{kind.replace('-', '_')}")()
-        return found
+    def _numbered(self, kind: str) -> Iterator[Chart]:
+        for number, (name, draw) in enumerate(chain.from_iterable(self._sets(kind)), 1):
+            yield Chart(kind, number, name, self._table.group, draw)
+
+    def _sets(self, kind: str) -> Sets:
+        sets = {
+            "ranks": self._ranks,
+            "curve": self._curve,
+            "heat-map": self._heat_map,
+            "scatter": self._scatter,
+            "answers": self._answers,
+            "groups": self._groups,
+            "rounds": self._rounds,
+            "outcomes": self._outcomes,
+        }
+        return sets[kind]()
 
     @cached_property
     def _measured(self) -> list[Row]:
-        return [row for row in self._rows if getattr(row.last, row.measure.statistic) is not None]
+        return [row for row in self.rows if getattr(row.last, row.measure.statistic) is not None]
 
     @cached_property
     def _series(self) -> list[list[Row]]:
-        """The rows that share a measure, in the order in which they are drawn."""
+        """The rows that share a measure. The table holds one object for each."""
         found: dict[int, list[Row]] = {}
         for row in self._measured:
             found.setdefault(id(row.measure), []).append(row)
+        return list(found.values())
+
+    def _by_row(
+        self,
+        rows: Sequence[Row],
+        height: Callable[[Row], float],
+        draw: Callable[[Sequence[Row], float], Figure],
+        aside: str = "",
+    ) -> Iterator[Drawing]:
+        """Put rows of one measure in order, and divide them into parts."""
+        measure = rows[0].measure
         if not self._keeps_order:
             domains = {name: k for k, name in enumerate([*self._table.domains, ""])}
-            for rows in found.values():
-                if not (measure := rows[0].measure).has_range:
-                    rows.sort(
-                        key=lambda row: (row.value(), row.last.mean or 0), reverse=measure.kind != "rank"
-                    )
-                rows.sort(key=lambda row: domains[row.domain])
-        return [by_domain(rows) for rows in found.values()]
+            if not measure.has_range:
+                result = attrgetter(f"last.{measure.statistic}")
+                rows = sorted(
+                    rows, key=lambda row: (result(row), row.last.mean or 0), reverse=measure.kind != "rank"
+                )
+            rows = sorted(rows, key=lambda row: domains[row.domain])
+        yield from _in_parts(_name(rows) + aside, by_domain(rows), height, draw)
 
-    def _answers(self) -> Iterator[Drawing]:
+    def _answers(self) -> Sets:
         for rows in self._series:
             measure = rows[0].measure
             if measure.has_range:
-                yield from _in_parts(_name(rows), rows, _height, dots.intervals)
+                yield self._by_row(rows, _height, dots.intervals)
             elif measure.scale or measure.is_yes_no:
-                yield from _in_parts(_name(rows), rows, _height, bars.diverging_bars)
+                yield self._by_row(rows, _height, bars.diverging_bars)
             elif measure.kind != "rank":
                 is_long = len(measure.options) > len(CATEGORIES)
-                yield from _in_parts(
-                    _name(rows), rows, _listing_height if is_long else _height, bars.choice_bars
-                )
+                yield self._by_row(rows, _listing_height if is_long else _height, bars.choice_bars)
 
-    def _rounds(self) -> Iterator[Drawing]:
+    def _rounds(self) -> Sets:
         for rows in self._series if self._table.rounds[1:] else ():
             if rows[0].measure.kind == "rank" or not any(map(_has_moved, rows)):
                 continue
             if rows[0].measure.has_range:
-                draw = partial(dots.intervals, by="round")
-                yield from _in_parts(_name(rows), rows, lambda row: 24 + 17 * len(row.rounds), draw)
+                yield self._by_row(
+                    rows, lambda row: 24 + 17 * len(row.rounds), partial(dots.intervals, by="round")
+                )
             else:
-                least = 13 + 4 * min(len(self._table.rounds), dots.MOST_ROUNDS)
-                yield from _in_parts(_name(rows), rows, partial(_at_least, least), dots.movement)
+                yield self._by_row(rows, self._path_height, dots.movement)
 
-    def _groups(self) -> Iterator[Drawing]:
+    def _path_height(self, row: Row) -> float:
+        return max(_height(row), 13 + 4 * min(len(self._table.rounds), dots.MOST_ROUNDS))
+
+    def _groups(self) -> Sets:
         for rows in self._series if self._table.groups[1:] and not self._table.group else ():
-            shown = [row for row in rows if len(row.last.result.groups) > 1]
+            if not (shown := [row for row in rows if len(row.last.result.groups) > 1]):
+                continue
             present = {each.group for row in shown for each in row.last.result.groups}
             names = [name for name in self._table.groups if name in present]
-            if shown and shown[0].measure.has_range:
+            if shown[0].measure.has_range:
                 draw = partial(dots.intervals, by="group", groups=names)
-                yield from _in_parts(
-                    _name(shown), shown, lambda row: 41 + 17 * len(row.last.result.groups), draw
-                )
+                yield self._by_row(shown, lambda row: 41 + 17 * len(row.last.result.groups), draw)
                 continue
             for some in _chunks(names, columns.MOST_GROUPS):
-                name = _name(shown) + f" ({', '.join(some)})" * (len(some) < len(names))
-                yield from _in_parts(name, shown, _height, partial(_side_by_side, some))
+                aside = f" ({', '.join(some)})" * (len(some) < len(names))
+                yield self._by_row(shown, _height, partial(_side_by_side, some), aside)
 
-    def _ranks(self) -> Iterator[Drawing]:
+    def _ranks(self) -> Sets:
         scores: dict[tuple[str, str | None], dict[str, tuple[Row, Priority]]] = {}
-        for row in self._rows if self._table.plan.scores else ():
+        for row in self.rows if self._table.plan.scores else ():
             for each in row.priorities:
                 scores.setdefault((each.name, each.domain), {}).setdefault(each.item, (row, each))
         for name, own in scores.items():
             ranked = sorted(own.values(), key=lambda pair: pair[1].rank)
-            yield from _in_parts(
-                ", ".join(filter(None, name)), ranked, lambda pair: _height(pair[0]), dots.ranks
-            )
+            yield _in_parts(", ".join(filter(None, name)), ranked, lambda pair: _height(pair[0]), dots.ranks)
         for rows in self._series:
             if rows[0].measure.kind == "rank":
-                yield from _in_parts(
-                    _name(rows), rows, partial(_at_least, 13 + 4 * len(rows[0].rounds)), dots.movement
-                )
+                yield self._by_row(rows, self._path_height, dots.movement)
 
     @cached_property
     def _cells(self) -> tuple[list[dict[str, Row]], dict[str, list[Row]]]:
@@ -230,7 +250,7 @@ class Catalogue:
                 criteria[criterion].append(row)
         return list(items.values()), {id: own for id, own in criteria.items() if own}
 
-    def _heat_map(self) -> Iterator[Drawing]:
+    def _heat_map(self) -> Sets:
         items, criteria = self._cells
         for ids in _chunks(list(criteria), columns.MOST_CRITERIA) if len(criteria) > 1 else ():
             some = {id: criteria[id] for id in ids}
@@ -242,25 +262,23 @@ class Catalogue:
             for by_outcome in (True, False) if is_judged else (False,):
                 name = ("Outcomes" if by_outcome else "Values") + which
                 draw = partial(_heat_map, some, by_outcome)
-                yield from _in_parts(name, shown, lambda own: _height(next(iter(own.values()))), draw)
+                yield _in_parts(name, shown, lambda own: _height(next(iter(own.values()))), draw)
 
-    def _scatter(self) -> Iterator[Drawing]:
+    def _scatter(self) -> Sets:
         items, criteria = self._cells
         for a, b in combinations(list(criteria)[:_MOST_PAIRED], 2):
             both = (own for own in items if a in own and b in own)
             if next(both, None) and next(both, None):
-                yield (
-                    f"{criteria[b][0].criterion} against {criteria[a][0].criterion}",
-                    partial(_scatter, items, a, b),
-                )
+                name = f"{criteria[b][0].criterion} against {criteria[a][0].criterion}"
+                yield [(name, partial(_scatter, items, a, b))]
 
-    def _curve(self) -> Iterator[Drawing]:
+    def _curve(self) -> Sets:
         if not self._table.chains:
             return
         shown = {row.id: row for row in self._measured if row.last.median is not None}
         alike: dict[tuple[tuple[str, ...], str, object], list[planes.Curve]] = {}
-        for order, chain in self._table.chains:
-            if len(rows := [shown[id] for id in chain.questions if id in shown]) > 1:
+        for order, own in self._table.chains:
+            if len(rows := [shown[id] for id in own.questions if id in shown]) > 1:
                 steps, along = _steps(order, rows)
                 measure = rows[0].measure
                 place = tuple(steps), along, (measure.range_name, measure.unit, measure.ends)
@@ -268,19 +286,16 @@ class Catalogue:
         for (names, along, _), curves in alike.items():
             for some in _chunks(curves, planes.MOST_CURVES):
                 name = (some[0].name or along) + f" (and {len(some) - 1} more)" * (len(some) > 1)
-                yield name, partial(planes.curve, some, names, along)
+                yield [(name, partial(planes.curve, some, names, along))]
 
-    def _outcomes(self) -> Iterator[Drawing]:
+    def _outcomes(self) -> Sets:
         domains: dict[str, list[Row]] = {}
-        for row in self._rows:
+        for row in self.rows:
             if row.outcome or row.item_outcome:
                 domains.setdefault(row.domain, []).append(row)
         each = 21 * max(len(self._table.plan.criteria), 1)
-        yield from _in_parts("", list(domains.values()), lambda _: each, _outcomes)
-
-
-def _at_least(least: float, row: Row) -> float:
-    return max(least, _height(row))
+        if domains:
+            yield _in_parts("", list(domains.values()), lambda _: each, _outcomes)
 
 
 def _listing_height(row: Row) -> float:

@@ -107,8 +107,11 @@ def groups_side_by_side(rows: Sequence[Row], groups: Sequence[str], width: float
 
 def _range_of(column: Sequence[Row]) -> tuple[float, float]:
     """Return the values that get the lightest and the darkest colour."""
-    measure, values = column[0].measure, [row.value() or 0 for row in column]
-    return measure.ends or ((0, 100) if measure.limits == (0, 100) else (min(values), max(values)))
+    measure = column[0].measure
+    if measure.ends or measure.limits == (0, 100):
+        return measure.ends or (0, 100)
+    values = [row.value() or 0 for row in column]
+    return min(values), max(values)
 
 
 def heat_map(

@@ -47,7 +47,14 @@ def movement(rows: Sequence[Row], width: float = WIDE) -> Figure:
 
     headings = [f"R{round}" for round in rounds] if rounds[1:] else [measure.title]
     layout = Layout(lines_of(rows, cells, 13 + _STEP * len(rounds)), width, headings)
-    axis = Axis(*measure.ends, left=layout.left, right=layout.right - 4, whole=not measure.is_share)
+    # An earlier round's list may have been longer.
+    highest = max(
+        measure.ends[1],
+        *(row.value(own) or 0 for row, path in zip(rows, paths, strict=True) for own in path.values()),
+    )
+    axis = Axis(
+        measure.ends[0], highest, left=layout.left, right=layout.right - 4, whole=not measure.is_share
+    )
     keys = {
         round: Key(f"Round {round}{f' (R{round})' * len(rounds[1:2])}", *style)
         for round, style in zip(rounds, _round_styles(len(rounds)), strict=True)

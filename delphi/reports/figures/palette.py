@@ -16,12 +16,13 @@ MUTED_BAR = "#a3adb6"
 """A grey that shows in a thin bar."""
 
 _FOR = ("#66abca", "#2a7fa4", BLUE)
-_AGAINST = ("#f2ad68", "#de7c24", "#a8480a")
+_AGAINST = ("#eda257", "#d9731a", "#a8480a")
 _NEITHER = ("#dde1e4", "#bfc5cb")
 """Each ramp runs from the weakest answer to the strongest."""
+_PALEST_ORANGE = "#f7c896"
 _SEQUENTIAL = ("#e9f3f8", "#a9d3e1", "#4b9bbd", BLUE)
 
-CATEGORIES = (BLUE, "#f0b46a", "#3f94b8", GREY, "#a8480a", "#a9d3e1")
+CATEGORIES = (BLUE, "#f0b46a", "#2a7fa4", GREY, "#a8480a", "#a9d3e1")
 """For things without an order, such as options or lines. They are dark and light by turns."""
 LINES = (BLUE, ORANGE, "#4b9bbd", INK, "#a8480a", "#7d8791")
 """These are dark enough for a thin line. Each goes with its own marker."""
@@ -73,7 +74,9 @@ def point_colours(scale: Scale) -> tuple[str, ...]:
     sizes, plain = [len(points) for points in scale.bands.values()], band_colours(scale)
     if len(scale.points) > MOST_SHADED_POINTS or scale.favoured == "middle":
         return tuple(colour for colour, size in zip(plain, sizes, strict=True) for _ in range(size))
-    low, high = (_FOR, _AGAINST) if scale.favoured == "low" else (_AGAINST, _FOR)
+    # Without a grey between them, the palest orange must be paler than the blue beside it.
+    against = _AGAINST if sizes[1] else (_PALEST_ORANGE, *_AGAINST[1:])
+    low, high = (_FOR, against) if scale.favoured == "low" else (against, _FOR)
     return (
         *reversed(_shades(low, sizes[0], plain[0])),
         *_shades(_NEITHER, sizes[1], GREY),

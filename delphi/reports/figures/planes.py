@@ -91,7 +91,7 @@ def _listed(rows: Sequence[Row], width: float, top: float) -> tuple[str, float]:
 def scatter(pairs: Sequence[tuple[Row, Row]], width: float = WIDE) -> Figure:
     """Draw each item's statistic on one criterion, across, against that on another, upwards."""
     across, up = (row.measure for row in pairs[0])
-    values = [(a.value() or 0, b.value() or 0) for a, b in pairs]
+    values = [(getattr(a.last, across.statistic), getattr(b.last, up.statistic)) for a, b in pairs]
     is_named, domains = len(pairs) <= _MOST_NAMED, list(dict.fromkeys(a.domain for a, _ in pairs))
     by_domain = is_named and 1 < len(domains) <= len(palette.LINES)
     keys = {
@@ -132,7 +132,9 @@ def scatter(pairs: Sequence[tuple[Row, Row]], width: float = WIDE) -> Figure:
             listing, bottom = _listed([row for row, _ in pairs], width, bottom + 4)
             shapes.append(listing)
     else:
-        crowds = Counter((4 * round(xs.x(x) / 4), 4 * round(ys.x(y) / 4)) for x, y in values)
+        crowds = Counter[tuple[int, int]]()
+        for (x, y), n in Counter(values).items():
+            crowds[4 * round(xs.x(x) / 4), 4 * round(ys.x(y) / 4)] += n
         most = max(crowds.values())
         size = min(3, 11 / most**0.5)
         circles = (f'<circle cx="{x}" cy="{y}" r="{size * n**0.5:.1f}"/>' for (x, y), n in crowds.items())

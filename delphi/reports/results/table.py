@@ -174,7 +174,8 @@ def _standing(entry: ReportItem, measure: Measure, last: Stats) -> Outcome | Non
 
 def outcomes_in_order(rows: Sequence[Row], found: Sequence[Outcome]) -> list[Outcome]:
     """Order outcomes from in to out, and within a verdict as the rules list them."""
-    rules = {id(rule): rule for row in rows for rule in (row.entry.item_rule, row.entry.rule)}
+    rules = {id(row.entry.item_rule): row.entry.item_rule for row in rows if row.item_outcome}
+    rules |= {id(row.entry.rule): row.entry.rule for row in rows}
     known = list(
         dict.fromkeys([*(each for rule in rules.values() for each in rule.possible_outcomes), *found])
     )

@@ -24,13 +24,13 @@ from delphi.web.downloads import attachment, csv_download
 from delphi.web.pages import clean_text, current_site
 from delphi.web.paging import Paging
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.results_tables import NoSuchGroup, explore_results
+from delphi.workflow.answers.results_tables import NoSuchGroup, catalogue_of, explore_results
 from delphi.workflow.studies.studies import protocol_of
 
 routes = Blueprint("results_table", __name__, url_prefix="/studies/<slug>/results")
 routes.before_request(require_sign_in)
 
-_ROWS_A_PAGE, _FIGURES_A_PAGE, _LONGEST_VALUE = 50, 6, 300
+_ROWS_A_PAGE, _FIGURES_A_PAGE, _LONGEST_VALUE = 50, 3, 300
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
@@ -43,13 +43,13 @@ class Asked:
     query: dict[str, str]
     """The address's fields that every link keeps."""
 
-    @cached_property
-    def rows(self) -> list[Row]:
-        return self.explorer.rows(self.view)
+    @property
+    def rows(self) -> Sequence[Row]:
+        return self.catalogue.rows
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.explorer.table, self.rows, keeps_order=bool(self.view.sort))
+        return catalogue_of(current_site(), self.explorer, self.view)
 
     def link(self, path: str = "./", **changes: object) -> str:
         """Return an address with the same view, relative to the table's."""
@@ -106,7 +106,7 @@ def figures(slug: str) -> Response:
     asked, context = _asked(slug)
     if asked:
         kind = next((each for each in asked.catalogue.kinds if each == asked.query["figure"]), "")
-        charts = asked.catalogue.charts(kind) if kind else asked.catalogue.leading()
+        charts = asked.catalogue.charts(kind) if kind else asked.catalogue.leading
         context |= {
             "kind": kind,
             "charts": charts,

@@ -7,14 +7,18 @@ from sqlmodel import Session, col, select
 from delphi.analysis.audience.filtering import Audience
 from delphi.errors import Refused
 from delphi.protocol.lineage import Origin
+from delphi.reports.figures.catalogue import Catalogue
 from delphi.reports.report import Report
 from delphi.reports.results.origins import Step, origins_in_words
 from delphi.reports.results.table import ResultsTable
-from delphi.reports.results.view import Explorer
+from delphi.reports.results.view import Explorer, View
 from delphi.store.models.round_drafts import Lineage
 from delphi.store.models.studies import Study
 from delphi.workflow.answers.summaries import report_on, results_of
+from delphi.workflow.core.caches import Cache
 from delphi.workflow.core.site import Site
+
+_VIEWS_KEPT = 4
 
 
 class NoSuchGroup(Refused):
@@ -46,4 +50,12 @@ def explore_results(
         table = site.rendered(results, ("table", group), lambda: whole.for_group(group))
     return site.rendered(
         report, ("explorer", group), lambda: Explorer(replace(table, decisions=report.decisions))
+    )
+
+
+def catalogue_of(site: Site, explorer: Explorer, view: View) -> Catalogue:
+    """Return a view's rows and figures. The last few are kept, since a reader pages through one view."""
+    views = site.rendered(explorer, "views", lambda: Cache(_VIEWS_KEPT))
+    return views.get(
+        view, lambda: Catalogue(explorer.table, explorer.rows(view), keeps_order=bool(view.sort))
     )
