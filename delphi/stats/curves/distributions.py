@@ -165,8 +165,10 @@ class _Gamma(Distribution):
 
     def cdf(self, y: Floats, centre: Floats, width: Floats) -> Floats:
         shape = _gamma_shape(width)
-        below = special.gammainc(shape, shape * capped_exp(self._sign * y - self._log_mean(centre, width)))
-        return np.asarray(below if self._sign > 0 else 1 - below)
+        is_mirrored = self.anchor == "upper"
+        relative = (centre - y if is_mirrored else y - centre) - width * width / (2.0 + width)
+        below = special.gammainc(shape, shape * capped_exp(relative))
+        return np.asarray(1.0 - below if is_mirrored else below)
 
     def quantile(self, p: Floats, centre: Floats, width: Floats) -> Floats:
         shape = _gamma_shape(width)

@@ -57,7 +57,7 @@ class Interval(Result):
         """The range that reports show."""
         return self.at_level or Range(level=90, low=self.p5, high=self.p95)
 
-    def figures(self, level: float = 90) -> str:
+    def figures(self, level: float | None = 90) -> str:
         """State the median and the range, naming the range's level unless it is the expected one."""
         own = self.range
         low, middle, high = quantiles(own.low, self.p50, own.high)

@@ -83,7 +83,7 @@ def test_every_range_is_shown_at_the_protocol_s_level():
         assert (each.range.low, each.range.high) == pytest.approx(stats.norm.ppf([0.1, 0.9], 10), abs=1e-3)
         assert ends(each) == pytest.approx(stats.norm.ppf(NINETY, 10), abs=1e-3)
     for text in (as_text(shown), document_html(shown, ".html")):
-        assert "10 (80% range 8.72 to 11.3)" in text and "8.36 to 11.6" not in text
+        assert "80% range" in text and "10 (8.72 to 11.3)" in text and "8.36 to 11.6" not in text
 
 
 def test_pools_that_mostly_miss_are_folded_away_and_raise_no_flag():
