@@ -326,15 +326,15 @@ class ShownItem:
         """The replication of the outcome across criteria."""
         return self.summary.item_replications.get((self.planned.section.id, self.planned.round))
 
-    @property
+    @cached_property
     def printed_reasons(self) -> list[tuple[str, str]]:
-        """The reasons that the print has room for: any item's in a short summary, else the most divided."""
+        """The reasons to print if there is room: any item's in a short summary, else the most divided."""
         summary, first = self.summary, self.results[0]
         is_divided = any(
             each is self.planned for each, _flag in summary.outline.divided[:_MOST_QUOTED_IN_PRINT]
         )
         is_wanted = is_divided or first.question.is_prose or summary.questions <= quotes.FEW_QUESTIONS
-        if first.themes or not is_wanted or summary.density == "tight":
+        if first.themes or not is_wanted:
             return []
         return next((quotes.in_print(each.comments[0]) for each in self.results if each.comments), [])
 

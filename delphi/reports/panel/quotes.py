@@ -27,7 +27,7 @@ def comments_on(summary: "PanelSummary", entry: ReportItem) -> list[RoundComment
     report = summary.report
     if summary.is_item_page:
         return report.said(entry, None)
-    is_brief = summary.medium != ".html" and summary.questions > FEW_QUESTIONS
+    is_brief = summary.medium != ".html" and (summary.questions > FEW_QUESTIONS or summary.medium != "page")
     parts = summary.questions * (1 if is_brief else len(entry.results))
     # `said` gives an open question three times as many, since they are its answers.
     most = max(_FEWEST, _QUOTES[summary.medium] // parts) // (3 if entry.question.is_prose else 1)

@@ -21,6 +21,7 @@ from delphi.reports.figures import palette
 from delphi.reports.panel import pictures
 from delphi.reports.panel.cover import Cover, next_in_words
 from delphi.reports.panel.findings import Finding, checks_in_words, doubt_in_words, finding, headline
+from delphi.reports.panel.fitting import Fit, choose_fit
 from delphi.reports.panel.items import ShownItem, ShownResult
 from delphi.reports.panel.outline import Outline, OutlineItem
 from delphi.reports.panel.rule_statements import rule_statements
@@ -28,7 +29,7 @@ from delphi.reports.panel.rule_words import Topic
 from delphi.reports.panel.wording import Wording
 from delphi.reports.report import Report, RoundComments
 
-_MOST_BARS, _MOST_KEYS, _LONGEST_LINK = 30, 6, 110
+_MOST_BARS, _MOST_KEYS, _LONGEST_LINK = 30, 6, 100
 _MEANINGS = {
     "in": N_("The panel agreed to include these."),
     "none": N_("The panel did not agree on these."),
@@ -315,14 +316,5 @@ class PanelSummary:
         return [each for each in found if each and each.is_prominent]
 
     @cached_property
-    def density(self) -> str:
-        """Choose how tightly to print, by the amount of text. Thirty long items then fit on three pages."""
-        letters = len(self.note[1]) if self.note else 0
-        for item in self.items:
-            remarks = [each.explanation for each in item.results]
-            texts = [item.item.text, *(each.text for each in remarks if each and each.is_surprising)]
-            texts += [f.text + f.answer for each in item.results for f in each.findings if f.is_prominent]
-            letters += sum(len(text) + 60 for text in texts)
-        return (
-            "airy" if letters < 7_000 else "tight" if letters >= 10_000 and self.questions <= 40 else "close"
-        )
+    def fit(self) -> Fit:
+        return choose_fit(self)

@@ -69,7 +69,7 @@ def test_the_report_has_one_title_and_calls_an_idea_by_one_number(group):
     everyone_votes(group, {"idea-2.rating": "9", "idea-4.rating": "5"})
     report = group.report()
     assert report.html.count("<h1") == 1 and "No consensus: item #4." in group.report("coordinator").text
-    assert not re.search(r"\d\. #\d", report.text + summary(group, 2))
+    assert not re.search(r"\b\d\. #\d", report.text + summary(group, 2))
 
 
 @pytest.fixture
