@@ -91,6 +91,8 @@ def _numbers(typed: Sequence[str]) -> list[int]:
 def take_step(study: Study, sent: MultiDict[str, str]) -> dict[str, str]:
     """Carry out one form of the screen. Return the arguments of the page that comes next."""
     do, point, was, key = (clean_text(sent.get(name, "")) for name in ("do", "point", "was", "key"))
+    if do == "skip":
+        return {"after": point}
     coder = current_coder(study, key)
     with suppress(editing.AlreadyTaken):
         if do == "undo":

@@ -62,9 +62,9 @@ class Scope:
 
     @property
     def last_step(self) -> str:
-        """The key of the code or split that the coding screen's Undo would take back, if there is one."""
+        """The key of the coder's last step, if that coded or split a comment in this scope."""
         step = self.space.coding.last_undoable(self.coder_id, (StepKind.CODE, StepKind.SPLIT))
-        return step.key if step else ""
+        return step.key if step and any(point.key[0] == step.source for point in self.points) else ""
 
     def url(self, endpoint: str, **arguments: Any) -> str:
         given: dict[str, Any] = {"round": self.round, "item": self.item or None} | arguments

@@ -161,6 +161,7 @@
 
   function code(form, button) {
     const card = form.closest(".point"), typed = form.querySelector("[data-key=n]").value.trim();
+    if (button.matches("[data-key=k]")) return advance(card);
     if (form.elements.more.checked && button.name !== "do") return keep(form, button.lastElementChild.textContent, button.name, button.value);
     if (form.elements.more.checked && button.value === "name" && typed) return keep(form, typed, "name", typed);
     const fields = new URLSearchParams(new FormData(form, button)), names = fields.getAll("name").filter(name => name.trim());
@@ -229,12 +230,8 @@
       event.preventDefault();
       return open(link);
     }
-    if (!event.target.closest(".coder")?.dataset.steps) return;
     /* The second half of a double tap would land on the next point. */
-    if (event.detail > 1 && event.target.closest("[data-code] :is(button, a)")) return event.preventDefault();
-    if (!event.target.closest("[data-skip]")) return;
-    event.preventDefault();
-    advance(current());
+    if (event.detail > 1 && event.target.closest("[data-code] button")) event.preventDefault();
   });
 
   document.addEventListener("keydown", event => {
@@ -249,7 +246,8 @@
       target.closest("details")?.removeAttribute("open");
       return current().querySelector(".point-words").focus();
     }
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    /* While no point is shown, a key was meant for one that the coder has not seen. */
+    if (event.ctrlKey || event.metaKey || event.altKey || (!current() && part("[data-finished]").hidden)) return;
     const own = [...(current()?.querySelectorAll("[data-key]") || []), ...root.querySelectorAll("[data-undo] button")];
     const isSaving = event.key === "Enter" && target.matches(".point-words") && current().querySelector(".chosen :checked");
     const control = isSaving ? current().querySelector("[data-code] button") : own.find(each => each.dataset.key === event.key.toLowerCase());

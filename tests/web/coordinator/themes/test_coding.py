@@ -52,6 +52,8 @@ def test_comments_are_split_coded_undone_merged_and_exported(installation, lead)
     assert list(coding.space.labels.values()) == ["Sleep at night", "=Cost of measuring"]
 
     at(lead, coding, "is rare")
+    assert "is rare" not in lead.submit(button="Skip").html.split("</article>")[0]
+    at(lead, coding, "is rare")
     lead.submit(button="No theme")
     at(lead, coding, "sleeps well")
     lead.submit(button="Save")
@@ -76,7 +78,8 @@ def test_comments_are_split_coded_undone_merged_and_exported(installation, lead)
     assert table["Rest pain is rare after the first month"]["status"] == "no theme"
     assert table["Climbing stairs"]["status"] == "not coded" and "Zqafirst" not in lead.response.text
     trail = lead.open("/studies/knee/trail").text
-    assert trail.count("Coding started, round 1") == trail.count("Themes merged") == 1
+    steps = ("Coding started, round 1", "Themes merged", "Themes restored", "Coding step")
+    assert [trail.count(step) for step in steps] == [1, 2, 1, 0]
     verify(installation.site)
 
 
