@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from delphi.analysis.base.cells import Cells
 from delphi.analysis.base.judgments import History
-from delphi.analysis.base.replication import Resamples, distinct_answers, replication
+from delphi.analysis.base.replication import Resamples, distinct_answers, is_beyond_doubt, replication
 from delphi.analysis.base.results import ItemResult
 from delphi.protocol.conditions.evaluation import Sample
 from delphi.protocol.rules.outcomes import TOO_FEW
@@ -66,11 +66,16 @@ class JudgedCase(Case[Q, R], ABC, Generic[Q, R]):
         assert self.result.conclusion
         return np.asarray(self.signs(drawn) == self.result.conclusion.sign)
 
+    def is_beyond_doubt(self) -> bool:
+        return is_beyond_doubt(self.history.rule, self.sample(self.history.rule))
+
     @cached_property
     def replication(self) -> float | None:
         """The chance that another panel of this size would reach the same verdict, if there is one."""
         if self.result.conclusion in (None, TOO_FEW):
             return None
+        if self.is_beyond_doubt():
+            return 1.0
         groups = self.history.now.groups if self.history.rule.by_group else None
         return replication(self.kinds(), groups, self.repeats, width=self.width)
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import exp, log
 from typing import Any
 
 import numpy as np
 
 from delphi.analysis.base.judgments import History
 from delphi.protocol.conditions.evaluation import Sample
-from delphi.protocol.conditions.parts import Comparison, Disagreement
+from delphi.protocol.conditions.parts import UNBANDED, Comparison, Disagreement
 from delphi.protocol.rules.rule import Rule
 from delphi.questions.scales import Scale
 from delphi.stats import Bools, Floats, Ints
 from delphi.stats.base.resampling import bootstrap_probability
+
+_NEGLIGIBLE = 0.002
 
 
 @dataclass(frozen=True)
@@ -57,18 +60,42 @@ def distinct_answers(rule: Rule, sample: Sample) -> Ints:
     """
     size = len(sample.values)
     starts, reads_unable = np.zeros(size + 1, dtype=np.intp), rule.count_unable
-    for part in rule.on(sample.scale).parts:
+    for part in rule.on(sample.scale).comparisons:
         if isinstance(part, Comparison) and part.answers == "unable":
             reads_unable = True
         elif isinstance(part, Comparison) and part.answers not in (None, "mode"):
             columns = sample.columns(part.answers)
             starts[[columns.start, columns.stop]] = 1
-        elif isinstance(part, Disagreement) or (isinstance(part, Comparison) and part.statistic != "n"):
+        elif isinstance(part, Disagreement) or part.statistic != "n":
             starts[:] = 1
     starts[size] = 1
     labels = starts.cumsum()
     labels[size] = labels[size] if reads_unable else -1
     return labels
+
+
+def is_beyond_doubt(rule: Rule, sample: Sample) -> bool:
+    """Return whether a rule of shares is so far from each limit that no resample need be drawn.
+
+    By Chernoff's bound, a share p of n people crosses a limit with a chance of at most exp(-n KL(limit, p)).
+    Most items of a large panel pass.
+    """
+    tallies = sample.by_group if rule.by_group and sample.by_group is not None else sample.tallies[None]
+    rows, risk = [row for row in tallies.tolist() if sum(row[:-1])], 0.0
+    if (
+        len(rows) > 1 and rule.outcomes
+    ):  # A condition of the protocol's own may be asked of the whole panel too.
+        rows.append(sample.tallies.tolist())
+    for part in rule.on(sample.scale).comparisons:
+        if not isinstance(part, Comparison) or part.statistic != "share" or part.answers in (None, *UNBANDED):
+            return False
+        if rule.count_unable or not 0 < (limit := part.limit / 100) < 1:
+            return False
+        columns = sample.columns(part.answers)
+        for row in rows:
+            if 0 < (p := sum(row[columns]) / (n := sum(row[:-1]))) < 1:
+                risk += exp(-n * (limit * log(limit / p) + (1 - limit) * log((1 - limit) / (1 - p))))
+    return risk < _NEGLIGIBLE
 
 
 def replication(

@@ -10,7 +10,7 @@ import pandas as pd
 from delphi.analysis.base.cells import Cells, CodedColumn, Texts
 from delphi.analysis.base.family import Case, Family
 from delphi.analysis.base.judgments import History, Responses
-from delphi.analysis.base.replication import Resamples
+from delphi.analysis.base.replication import Resamples, is_beyond_doubt
 from delphi.analysis.base.results import GroupResult, ItemResult, Result
 from delphi.analysis.families.polls import Poll, PollCase
 from delphi.i18n import _
@@ -128,6 +128,9 @@ class _OptionsCase(PollCase[Choice, ChoiceResult]):
     def kinds(self) -> Ints:
         skipped = super().kinds() < 0
         return np.where(skipped, -1, pd.factorize(self.history.now.answers, sort=True)[0])
+
+    def is_beyond_doubt(self) -> bool:
+        return all(is_beyond_doubt(p.rule, p.rule.sample(p.by_group, VOTE, p.groups)) for p in self.polls)
 
     def _option_signs(self, drawn: Resamples) -> Ints:
         """Return each option's verdict (columns) in each of the other panels (rows)."""

@@ -20,7 +20,7 @@ from delphi.analysis.flags import pictures
 from delphi.analysis.flags.stances import Stances
 from delphi.formatting import count, listed, plain
 from delphi.protocol.conditions.evaluation import Sample, measure, truth
-from delphi.protocol.conditions.parts import Comparison, Disagreement
+from delphi.protocol.conditions.parts import Condition, Disagreement
 from delphi.protocol.conditions.words import figure_in_words
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.stats import Bools
@@ -102,22 +102,20 @@ def _counts(case: _Judged) -> Iterator[tuple[str, Sample, Callable[[Resamples], 
             yield poll.option, poll.rule.sample(poll.panel, poll.scale), again
 
 
+def _turns_with_verdict(
+    case: _Judged, part: Condition, sample: Sample, again: Callable[[Resamples], Sample], drawn: Resamples
+) -> Bools:
+    return np.asarray((truth(part, again(drawn)) != truth(part, sample)) & ~case.repeats(drawn))
+
+
 def _on_condition(case: _Judged) -> str:
     """Word the part of the rule that most often turns when the verdict does."""
     rule = case.polls[0].rule if isinstance(case, PollCase) else case.history.rule
     kinds, risks = case.kinds(), []
     for option, sample, again in _counts(case):
-        for part in dict.fromkeys(rule.on(sample.scale).parts):
-            if isinstance(part, Comparison | Disagreement):
-
-                def turns(
-                    drawn: Resamples, part: Any = part, sample: Sample = sample, again: Any = again
-                ) -> Bools:
-                    return np.asarray(
-                        (truth(part, again(drawn)) != truth(part, sample)) & ~case.repeats(drawn)
-                    )
-
-                risks.append((replication(kinds, None, turns, width=case.width), option, part, sample))
+        for part in rule.on(sample.scale).comparisons:
+            turns = partial(_turns_with_verdict, case, part, sample, again)
+            risks.append((replication(kinds, None, turns, width=case.width), option, part, sample))
     _, option, part, sample = max(risks, key=lambda risk: risk[0])
     if isinstance(part, Disagreement):
         cause = "the ratings are close to the rule’s limit for disagreement"

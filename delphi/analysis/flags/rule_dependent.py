@@ -18,6 +18,8 @@ _TITLE = "Depends on the method"
 _ADVICE = "Keep to the method in the protocol, and report beside it that others conclude otherwise."
 _FIRM, _RECURS = 0.7, 0.5
 """The least replication of the study's verdict, and of its difference from the others."""
+_LARGE_PANEL = 200
+"""From this size the other rules' verdicts seldom waver, so they are not resampled."""
 _POOLS = {"linear": "linear pool", "quantile-average": "quantile average", "histogram": "pooled histograms"}
 
 
@@ -50,7 +52,9 @@ def in_ratings(case: RatingCase) -> Flag | None:
     if 2 * len(dissenting) <= len(verdicts):
         return None
     # Near its limit any rule differs from others, and the replication says so already.
-    if (case.replication or 0) < _FIRM or _recurrence(case, is_three_way) < _RECURS:
+    if (case.replication or 0) < _FIRM:
+        return None
+    if case.result.n < _LARGE_PANEL and _recurrence(case, is_three_way) < _RECURS:
         return None
     row, cause = blocking_group(case), ""
     if row is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from delphi.i18n import N_
 from delphi.protocol.conditions.evaluation import UNKNOWN, Truth
-from delphi.protocol.conditions.parts import Condition, Verdict, walk
+from delphi.protocol.conditions.parts import Comparison, Condition, Disagreement, Verdict, walk
 from delphi.stats import Ints
 
 SIGNS: dict[Verdict, int] = {"in": 1, "none": 0, "out": -1}
@@ -72,9 +72,10 @@ class DecisionList:
         return (*(outcome for outcome, _ in self.cases), self.otherwise, TOO_FEW)
 
     @cached_property
-    def parts(self) -> list[Condition]:
-        """Every part of every condition."""
-        return [part for _, condition in self.cases for part in walk(condition)]
+    def comparisons(self) -> list[Comparison | Disagreement]:
+        """The distinct parts of the conditions that look at the answers."""
+        parts = (part for _, condition in self.cases for part in walk(condition))
+        return list(dict.fromkeys(part for part in parts if isinstance(part, Comparison | Disagreement)))
 
     @cached_property
     def signs(self) -> Ints:

@@ -17,7 +17,9 @@ def replication(ratings, sizes=None, **options):
     return seen(rated(ratings, groups=sizes), "coordinator", **options).replication
 
 
-@pytest.mark.parametrize(("high", "n"), [(14, 20), (5, 6), (20, 20), (710, 1000), (2130, 3000)])
+@pytest.mark.parametrize(
+    ("high", "n"), [(14, 20), (5, 6), (20, 20), (760, 1000), (735, 1000), (710, 1000), (2130, 3000)]
+)
 def test_a_share_replicates_as_the_binomial_says(high, n):
     exact = binom.sf(np.ceil(0.7 * n) - 1, n, high / n)
     assert replication([8] * high + [5] * (n - high)) == pytest.approx(exact, abs=0.005 if n < 2000 else 0.03)
