@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from time import monotonic
-from typing import Generic, NoReturn, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 from urllib.parse import urlencode
 
 from flask import abort, request
@@ -41,7 +41,7 @@ def _is_browser() -> bool:
     return "text/html" in request.accept_mimetypes.values()
 
 
-def _answer(status: int, address: str, delay: int, **context: object) -> NoReturn:
+def _answer(status: int, address: str, delay: int, **context: Any) -> NoReturn:
     response = page("preparing.html", status=status, address=address, **context)
     response.headers.update(
         {"Refresh": f"{delay}; url={address}" if _is_browser() else "5", "Retry-After": "5"}

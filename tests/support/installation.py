@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from sqlmodel import select
 
+from delphi import cli
 from delphi.files.judgments import write_judgments
 from delphi.protocol.panel import Invitee
 from delphi.protocol.study import Protocol
@@ -28,7 +29,8 @@ from delphi.workflow.studies.seats import expert_link
 from delphi.workflow.studies.studies import create_study, find_study, rounds_of
 from tests.support.forms import Visitor
 
-# A busy test machine must not answer “not ready yet” for a PDF.
+# A busy test machine must not answer “not ready yet” for a PDF, or add progress to what a command prints.
+cli.PROGRESS_SECONDS = 600
 waiting.WAIT_SECONDS = waiting.BROWSER_WAIT_SECONDS = 600
 
 START = datetime(2027, 2, 27, tzinfo=UTC)

@@ -36,6 +36,8 @@ KINDS = {
 """The kinds of figure, with their names."""
 _PAGE = 900
 """The height that a figure's lines may take, so that a wide one fits on a page."""
+_MOST_SHOWN_SINGLY = 500
+"""With more rows than this, the counts of outcomes come before the figures that show each item."""
 _LETTERS_A_LINE, _MOST_PAIRED = 48, 10
 
 
@@ -127,7 +129,10 @@ class Catalogue:
             * any(rows[0].measure.has_range for rows in self._series),
         }
         minor = [kind for kind, rows in covered.items() if 2 * rows < len(self._measured)]
-        return sorted((kind for kind in KINDS if next(self._sets(kind), None)), key=minor.__contains__)
+        found = sorted((kind for kind in KINDS if next(self._sets(kind), None)), key=minor.__contains__)
+        if "outcomes" in found and found[0] != "ranks" and len(self._measured) > _MOST_SHOWN_SINGLY:
+            found.sort(key=lambda kind: kind != "outcomes")
+        return found
 
     def charts(self, *kinds: str) -> list[Chart]:
         """List the figures of these kinds, or of all."""

@@ -102,6 +102,7 @@ def groups_side_by_side(rows: Sequence[Row], groups: Sequence[str], width: float
         draw,
         keys=[*keys, *letters],
         panels=panels,
+        axis_title=measure.title,
     )
 
 
@@ -178,6 +179,7 @@ def heat_map(
         draw,
         keys=[*keys, *letters],
         panels=panels,
+        axis_title=measures[0].title if len(described) == 1 else "",
     )
 
 

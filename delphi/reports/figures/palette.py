@@ -22,7 +22,7 @@ _NEITHER = ("#dde1e4", "#bfc5cb")
 _PALEST_ORANGE = "#f7c896"
 _SEQUENTIAL = ("#e9f3f8", "#a9d3e1", "#4b9bbd", BLUE)
 
-CATEGORIES = (BLUE, "#f0b46a", "#2a7fa4", GREY, "#a8480a", "#a9d3e1")
+CATEGORIES = (BLUE, GREY, ORANGE, "#a9d3e1", "#2a7fa4", _PALEST_ORANGE)
 """For things without an order, such as options or lines. They are dark and light by turns."""
 LINES = (BLUE, ORANGE, "#4b9bbd", INK, "#a8480a", "#7d8791")
 """These are dark enough for a thin line. Each goes with its own marker."""
@@ -86,7 +86,7 @@ def point_colours(scale: Scale) -> tuple[str, ...]:
 
 def outcome_colours(outcomes: Sequence[Outcome]) -> dict[Outcome, str]:
     """Colour outcomes by their verdicts. Of several with one verdict, the first is darkest."""
-    found = {}
+    found: dict[Outcome, str] = {}
     ramps: dict[Verdict, Sequence[str]] = {"in": _FOR, "none": ("#dde1e4", "#a3abb3"), "out": _AGAINST}
     for verdict, ramp in ramps.items():
         own = [each for each in outcomes if each.verdict == verdict]

@@ -21,6 +21,7 @@ from delphi.reports.results.table import Row
 MOST_CURVES = len(palette.LINES)
 _MOST_NAMED, _MOST_LISTED = 60, 30
 _LEFT = 66
+Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 
 
@@ -50,7 +51,8 @@ def _point_labels(labels: dict[tuple[float, float], str], area: Box) -> str:
     taken, shapes = [(x - 5, y - 5, x + 5, y + 5) for x, y in labels], []
     sides = [(1, 0), (-1, 0), (0, -1), (0, 1), (0.8, -0.8), (0.8, 0.8), (-0.8, -0.8), (-0.8, 0.8)]
     for (x, y), words in labels.items():
-        half, tried = width_of(words, SMALL) / 2, []
+        half = width_of(words, SMALL) / 2
+        tried: list[tuple[float, int, Point, Box, Point | None]] = []
         for gap in (6, 15, 26):
             for dx, dy in sides:
                 at = x + dx * (gap + half), y + dy * (gap + 5)
@@ -132,9 +134,11 @@ def scatter(pairs: Sequence[tuple[Row, Row]], width: float = WIDE) -> Figure:
             listing, bottom = _listed([row for row, _ in pairs], width, bottom + 4)
             shapes.append(listing)
     else:
-        crowds = Counter[tuple[int, int]]()
-        for (x, y), n in Counter(values).items():
-            crowds[4 * round(xs.x(x) / 4), 4 * round(ys.x(y) / 4)] += n
+        # Items that lie within a few units of each other share the circle of the commonest of them.
+        crowds, centres = Counter[Point](), dict[Point, Point]()
+        for (x, y), n in Counter(values).most_common():
+            place = round(xs.x(x), 1), round(ys.x(y), 1)
+            crowds[centres.setdefault((place[0] // 5, place[1] // 5), place)] += n
         most = max(crowds.values())
         size = min(3, 11 / most**0.5)
         circles = (f'<circle cx="{x}" cy="{y}" r="{size * n**0.5:.1f}"/>' for (x, y), n in crowds.items())
@@ -237,7 +241,7 @@ def curve(curves: Sequence[Curve], steps: Sequence[str], along: str, width: floa
     note = f"Points are medians, and upright lines are {measure.range_name}s."
     note = " ".join([note, *sources(s for _, own in series for s in own if s)])
     return Figure(
-        subject or f"Answers in order{f': {along}' * bool(along)}",
+        subject or (along if "…" in along else "") or f"Answers in order{f': {along}' * bool(along)}",
         note if len(series) > len(curves) else f"{note} {last_rounds(rows)}",
         width,
         bottom + (30 if along else 4),
