@@ -18,7 +18,7 @@ FORMATS = {".html": "text/html", ".pdf": "application/pdf"}
 # Quotations in one document, shared among its items and rounds. The export holds them all.
 _QUOTES = {"page": 400, ".pdf": 800, ".html": 20_000}
 _ITEM_LINK = re.compile(r'href="#item-(\d+)"')
-_STYLES = ("base", "direction", "quantities", "rankings", "report", "scores", "print")
+_STYLES = ("base", "digest", "direction", "quantities", "rankings", "report", "scores", "print")
 
 
 def _quote_limit(report: Report, medium: str) -> int:
