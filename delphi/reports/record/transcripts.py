@@ -15,7 +15,7 @@ _SKIPPED = {"head", "script", "style", "noscript", "svg", "datalist", "template"
 _HEADINGS = {"h1": "title", "h2": "heading", "h3": "heading", "h4": "heading", "legend": "heading"}
 _BLOCKS = {"p", "div", "li", "tr", "section", "header", "fieldset", "details", "summary", "form", "nav"}
 _BLOCKS |= {"ul", "ol", "table", "caption", "figure", "figcaption", "dt", "dd", "br", "textarea", *_HEADINGS}
-_REPEATING = {"fieldset", "section", "article", "li", "tr"}
+_REPEATING = {"fieldset", "section", "article", "details", "li", "tr"}
 _MARKS = {"radio": "○ ", "checkbox": "☐ ", "hidden": ""}
 _SAMPLE = 3
 

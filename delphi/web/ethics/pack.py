@@ -35,6 +35,7 @@ from delphi.web.ethics.stored_data import SAFEGUARDS, stored_data
 from delphi.workflow.mail.letters import TO_EXPERTS, render_letter
 from delphi.workflow.mail.letters.rounds import preview
 
+_ALWAYS_STATED = ("carry", "stop")
 _ANYONE = Address("[name]", "")
 
 
@@ -81,13 +82,15 @@ class EthicsPack:
         ]
         yield Table("The study", ("Topic", "Plan"), [*facts.items(), *rounds])
         data = settings_of(protocol)
-        usual = {name: field.default for name, field in Protocol.model_fields.items()}
+        usual = {
+            name: field.default for name, field in Protocol.model_fields.items() if name not in _ALWAYS_STATED
+        }
         conduct = [
             (each.label, each.options.get(value, "Yes" if each.control == "tick" else value))
             for settings in method_fields.METHOD.values()
             for each in settings
-            # A number that was left alone belongs to an option that is off, or is of no concern.
-            if (value := each.stored(data)) and not (each.control == "number" and value == each.stored(usual))
+            # A setting that was left alone belongs to an option that is off, or is of no concern.
+            if (value := each.stored(data)) and not (each.control != "tick" and value == each.stored(usual))
         ]
         yield Table("How the rounds are run", ("Setting", "Choice"), conduct)
 
