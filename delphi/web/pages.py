@@ -26,15 +26,24 @@ def form_id() -> Markup:
 
 
 def page(
-    template: str, /, *, status: int = 200, appearance: Appearance | None = None, **context: Any
+    template: str,
+    /,
+    *,
+    status: int = 200,
+    appearance: Appearance | None = None,
+    files_at: str = "",
+    **context: Any,
 ) -> Response:
-    """Render a page. With a study's `appearance` it has that study's colour, masthead and pictures."""
+    """Render a page. With a study's `appearance` it has that study's colour, masthead and pictures.
+
+    `files_at` is the address of a draft, whose pictures only its author can open.
+    """
     site = current_site()
     shared = {"root": request.script_root, "asset_path": asset_path, "form_id": form_id}
     shared |= {"now": site.now(), "can_mail": not mail_config_problem(site)}
     html = render(template, appearance=appearance, **shared | context)
     if appearance:
-        folder = context.get("base") if "draft" in context and "study" not in context else request.script_root
+        folder = files_at or request.script_root
         html = appearance.with_pictures(html, lambda picture: f"{folder}/files/{picture.digest}")
     return Response(html, status)
 

@@ -103,7 +103,10 @@ def test_the_builder_the_study_file_and_the_api_make_one_protocol(installation):
     builder = Builder(installation).start()
     files = {"logo": (BytesIO(picture()), "logo.png"), "pictures": (BytesIO(picture("JPEG")), "knee.jpg")}
     look = {"appearance.institution": "University of Zq", "appearance.colour": "FC0"}
-    assert builder.send(f"{builder.base}/appearance", look | files).status == 200
+    saved = builder.send(f"{builder.base}/appearance", look | files)
+    shown = re.findall('<img src="([^"]*)"', saved.html)
+    assert [builder.visitor.client.get(path).mimetype for path in shown] == ["image/png", "image/jpeg"]
+    assert installation.visitor().client.get(shown[0].removeprefix(builder.base)).status_code == 404
     builder.send(f"{builder.base}/consent", {"sheets": (BytesIO(SHEET), "sheet.pdf")})
     typed = {
         "rows.+1.text": "Read",

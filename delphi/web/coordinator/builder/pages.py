@@ -137,6 +137,8 @@ def draft_page(template: str, draft: AnyDraft, /, error: str | None = None, **co
     if isinstance(draft, RoundInBuilder):
         field = Markup('<input type="hidden" name="for_round" value="{}">').format(draft.round_id)
         shared |= {"next_round": draft, "study": draft.study, "form_id": lambda: form_id() + field}
+    else:
+        shared["files_at"] = address_of(draft)
     return coordinator_page(f"builder/{template}", error, **{"next_round": None} | shared, **context)
 
 
