@@ -157,7 +157,7 @@ def test_every_command_and_setting_is_documented():
 
 def test_every_key_of_the_study_file_is_documented():
     keys = {key for model in (Protocol, RoundPlan, *KINDS.values()) for key in model.model_fields}
-    set_by_the_product = {"imported", "pilot", "simulated", "comparable_from", "wordings", "cell"}
+    set_by_the_product = {"imported", "pilot", "simulated", "comparable_from", "wordings", "cell", "amended"}
     assert missing(sorted(keys - set_by_the_product | set(KINDS)), STUDY_FILE) == []
 
 

@@ -7,6 +7,9 @@ from pydantic import Field, model_validator
 from delphi.protocol.plan import Item
 from delphi.protocol.study import MOST_ITEMS, Protocol
 
+ROUND_TEXTS = ("title", "about", "domains", "outcomes", "rounds", "lists", "criteria", "items")
+"""What a round's draft translates. The consent form and the mails have their own versions and pages."""
+
 
 class RoundProtocol(Protocol):
     """A launched study with only its next round, that round's items, and that round's rules as the study's.

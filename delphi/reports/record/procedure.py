@@ -9,6 +9,7 @@ from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.formatting import count, listed
 from delphi.i18n import language
 from delphi.protocol.actions import Action
+from delphi.protocol.study import ADDED as ADDED_ROUND
 from delphi.questions.conditional import Conditional
 from delphi.questions.rating import Rating
 from delphi.reports import score_tables
@@ -53,6 +54,9 @@ _CHANGES = {
     Action.ITEM_ADDED: ("item was added", "items were added"),
     Action.ITEM_DROPPED: ("item was dropped", "items were dropped"),
     Action.ITEM_REVISED: ("item was reworded", "items were reworded"),
+    Action.ITEM_REOPENED: ("item was brought back", "items were brought back"),
+    Action.ROUND_ADDED: ("round was added", "rounds were added"),
+    Action.ROUND_REMOVED: ("round was taken out", "rounds were taken out"),
     Action.ITEM_CLARIFIED: ("item was clarified", "items were clarified"),
     Action.DOSSIER_ISSUED: ("item got new evidence", "items got new evidence"),
     Action.ROUND_EXTENDED: ("round was extended", "rounds were extended"),
@@ -105,16 +109,17 @@ def _rounds(
     last = written_day(account.last_day(records[max(rounds)].closed))
     further = "further " * bool(protocol.imported)
     if rounds.keys() - met:
-        planned = count(len(protocol.rounds), f"{further}online round")
+        at_launch = sum(ADDED_ROUND not in round.amended for round in protocol.rounds)
+        planned = count(at_launch, f"{further}online round")
         yield f"The protocol planned {planned}{_STOPS[protocol.stop]}."
-        if (run := len(rounds.keys() - met)) < len(protocol.rounds):
-            so_far = "" if account.did(Action.STUDY_ENDED) else " so far"
+        if (run := len(rounds.keys() - met)) < at_launch:
+            so_far = "" if account.ending else " so far"
             closed = len(account.online)
             if closed > run:
                 yield f"Of these, {closed} closed{so_far}, and the results of {run} have been released."
             else:
                 yield f"Of these, {count(run, 'was', 'were')} run{so_far}."
-            for step in account.did(Action.STUDY_ENDED):
+            for step in filter(None, [account.ending]):
                 yield f"The study then ended. {step.details['reason']}".strip()
     dates = f"on {first}" if first == last else f"between {first} and {last}"
     answered = count(len(rounds), f"{further}round")
@@ -160,6 +165,10 @@ def _changes_made(account: StudyHistory) -> Iterator[str]:
         for action, words in _CHANGES.items()
         if (steps := account.departures(action))
     ]
+    for step in account.departures(Action.ROUND_AMENDED):
+        changes.append(f"round {step.details['round']} had changes to its {listed(step.details['topics'])}")
+    if account.did(Action.STUDY_REOPENED):
+        changes.append("the study went on after it had ended")
     if pauses := len(account.did(Action.STUDY_PAUSED)):
         changes.append(f"the study was paused{f' {pauses} times' * (pauses > 1)}")
     if account.did(Action.IDEAS_CHANGED):  # A nominal group's items were never fixed beforehand.
@@ -185,7 +194,7 @@ def _changes_made(account: StudyHistory) -> Iterator[str]:
             if (n := [*outcomes.values()].count(agreed))
         ]
         yield f"After seeing the private judgments, a meeting {listed(found)}."
-    if not account.did(Action.STUDY_ENDED):
+    if not account.ending:
         yield "The study has not ended."
 
 
@@ -268,6 +277,18 @@ def _feedback_figures(account: StudyHistory, report: Report) -> Iterator[str]:
         yield "For a ranking, they included the mean ranks, the shares in the top half and Kendall’s W."
 
 
+def _selections(account: StudyHistory, online: set[int]) -> Iterator[str]:
+    """Say what the rounds selected from earlier results."""
+    for number in sorted(online):
+        plan, items = account.plan_of(number), account.protocol.items_by_id
+        if plan.select:
+            yield f"Round {number} was proposed with {plan.select.in_words(items.get(plan.select.source))}."
+        for each in plan.lists:
+            whom = f" for {listed(each.groups)}, going by their own answers," * bool(each.groups)
+            chosen = each.select.in_words(items.get(each.select.source))
+            yield f"In round {number}, the list{whom} was proposed with {chosen}."
+
+
 def _feedback(account: StudyHistory, report: Report, online: set[int], met: set[int]) -> Iterator[str]:
     protocol, earlier = account.protocol, _fed_back(account, report.full_analysis.items, online)
     feedback = f"the panel’s figures{' and unnamed reasons' * protocol.feedback.reasons}"
@@ -282,7 +303,9 @@ def _feedback(account: StudyHistory, report: Report, online: set[int], met: set[
     if (earlier and online - {1}) or protocol.real_time:
         yield from _feedback_figures(account, report)
     yield from _feedback_by_group(account, report, online)
-    if online - {1} and not protocol.imported:
+    if selections := list(_selections(account, online)):
+        yield from selections
+    elif online - {1} and not protocol.imported:
         if protocol.carry != "undecided":
             yield _CARRIED[protocol.carry]
         elif not protocol.real_time and any(result.is_decided for result in earlier):

@@ -210,6 +210,12 @@ class StudyHistory:
         """Return an online round's plan. Imported rounds and votes take no place in the schedule."""
         return self.protocol.rounds[list(self.online).index(number)]
 
+    @property
+    def ending(self) -> AuditStep | None:
+        """The entry that ended the study, unless the study has gone on since."""
+        last = self.did(Action.STUDY_ENDED, Action.STUDY_REOPENED)[-1:]
+        return next((step for step in last if step.action == Action.STUDY_ENDED), None)
+
     def was_vote(self, number: int) -> bool:
         return "meeting" in self._opened(number).details
 

@@ -37,7 +37,7 @@ from delphi.workflow.rounds import progress, steering
 from delphi.workflow.rounds.adding import adding_problem
 from delphi.workflow.rounds.closing import close_round
 from delphi.workflow.rounds.drafting.draft import next_round_draft
-from delphi.workflow.rounds.drafting.readiness import reasons_to_wait
+from delphi.workflow.rounds.drafting.readiness import composed_with_problems, reasons_to_wait
 from delphi.workflow.rounds.ending import reason_to_end, waiting_work
 from delphi.workflow.rounds.holds import hold_of
 from delphi.workflow.rounds.invitees import missing_groups, plan_of
@@ -58,6 +58,7 @@ def _what_follows(db: Session, study: Study) -> dict[str, Any]:
         "would_end": would_end,
         "work": waiting_work(site, db, study, closed_rounds(db, study.id)[-1]) if would_end else [],
         "can_add": not adding_problem(db, study, protocol_of(site, db, study)),
+        "draft_problems": composed_with_problems(draft)[1] if draft and not draft.awaits_results else [],
         "draft_number": draft and draft.round.number,
         "draft_revision": draft and draft.revision,
         "draft_size": draft and not draft.awaits_results and len(draft.asked),

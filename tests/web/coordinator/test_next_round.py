@@ -8,7 +8,7 @@ from delphi.workflow.answers.summaries import report_on
 from delphi.workflow.record.verification import verify
 from delphi.workflow.rounds.drafting.lineage import ancestry
 from delphi.workflow.studies.studies import find_study, protocol_of
-from tests.support.record import dossier_text, is_sound
+from tests.support.record import dossier_text, is_sound, pack_text
 
 NEXT = "/studies/knee/next"
 ROUNDS = [{"opens": f"2027-0{month}-01", "closes": f"2027-0{month}-10"} for month in (3, 4, 5)]
@@ -150,6 +150,7 @@ def test_translations_follow_a_later_round_and_a_reworded_one_must_be_checked(in
     do(team, "items", "Add the items", {"pasted": "wording\tkind\toptions\nWhere?\tchoice\tHome; Ward"})
     do(team, "plan/1", "Save round 2", {"introduction": "Welcome back"})
     assert "Check the translation" in team.open(f"{NEXT}/round").text
+    assert team.submit(button="Preview as an expert").questionnaire
 
     page = team.open(f"{NEXT}/languages/es")
     fields = dict(
@@ -200,5 +201,6 @@ def test_a_study_that_has_ended_goes_on(installation):
     play(installation, 2, sleep="999")
     assert "This study ended" in team.open("/studies/knee/").text and is_sound(installation)
     assert "Round 2 was added" in dossier_text(installation)
+    assert "planned 1 online round" in pack_text(installation)
     team.open("/")
     assert "Round 2" not in team.submit(button="Copy as a new draft").text

@@ -18,6 +18,7 @@ from delphi.workflow.rounds.drafting.lineage import ancestry, lineages_of
 from delphi.workflow.rounds.lifecycle import open_round
 from delphi.workflow.studies.studies import find_study, protocol_of
 from tests.support.installation import NAMES, utc
+from tests.support.mail_server import text_of
 
 ITEMS = [{"id": id, "kind": "rating", "text": id.title()} for id in ("pain", "sleep", "cost")]
 
@@ -116,6 +117,8 @@ def test_a_study_waits_for_its_suggestions_and_then_goes_on_with_them(installati
     play(installation, 1, pain="999").go("2027-04-02")
     assert (study(installation).ended, installation.round(2).state) == (None, "scheduled")
     assert mail_server.about("waits for your decision") == ["lead@example.org"]
+    (summary, *_) = (each for each in mail_server.messages if "summary of round 1" in each["Subject"])
+    assert "If there is another round" in text_of(summary)
     assert "has ended" not in installation.visitor().open(installation.link(0)).text
     page = team.open("/studies/knee/inbox/suggestions")
     ticks = {name: "yes" for name in page.forms[-1].names if name.startswith("tick.")}

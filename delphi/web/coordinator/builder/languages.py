@@ -6,6 +6,7 @@ from werkzeug.wrappers import Response
 from delphi.errors import Refused
 from delphi.i18n import language, shipped_languages
 from delphi.protocol.editing import edits
+from delphi.protocol.editing.round_protocol import ROUND_TEXTS, RoundProtocol
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import Path, Translation, texts_in, translatable, translation_from
 from delphi.web.coordinator.access import show_refusal_on
@@ -35,6 +36,8 @@ def _by_text(protocol: Protocol) -> dict[tuple[Path, str], tuple[str, str, list[
     fields: dict[tuple[Path, str], tuple[str, str, list[Path]]] = {}
     numbers = {id: number for number, id in enumerate(protocol.items_by_id, 1)}
     for path, place, text in translatable(protocol):
+        if isinstance(protocol, RoundProtocol) and path[0] not in ROUND_TEXTS:
+            continue
         if path[0] == "items":
             place = place.replace(f"Item {path[1]}", f"Item {numbers[str(path[1])]}")
         shared = path[0] == "items" and path[2] in ("anchors", "labels", "unit")

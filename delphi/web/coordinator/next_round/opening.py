@@ -1,7 +1,7 @@
 """The next round's dates, its preview and its opening, and adding or removing a round."""
 
 from collections import Counter
-from datetime import datetime, time
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -12,7 +12,7 @@ from werkzeug.wrappers import Response
 from delphi.errors import Refused
 from delphi.i18n import language
 from delphi.protocol.editing.study_templates import MORNING
-from delphi.protocol.schedule import DAY
+from delphi.protocol.schedule import DAY, to_utc
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import texts_in, translatable
 from delphi.store.models.studies import Round, RoundState, Study
@@ -69,13 +69,10 @@ def _untranslated(protocol: Protocol) -> dict[str, int]:
 
 
 def _as_fields(round: Round, zone: ZoneInfo) -> dict[str, Any]:
-    """Give a round's times as the form shows them. A deadline at midnight is the whole of the day before."""
+    """Give a round's times as the form shows them. A deadline at the end of a day has no time."""
     opens, closes = round.opens.astimezone(zone), round.closes.astimezone(zone)
-    last = (
-        {"day": closes.date(), "time": f"{closes:%H:%M}"}
-        if closes.time() != time()
-        else {"day": closes.date() - DAY}
-    )
+    is_whole_day = to_utc(closes.date(), zone, end_of_day=True) == round.closes
+    last = {"day": closes.date(), "time": "" if is_whole_day else f"{closes:%H:%M}"}
     return {"opening_day": opens.date(), "opening_time": f"{opens:%H:%M}", **last}
 
 

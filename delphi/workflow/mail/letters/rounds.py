@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import and_, bindparam, select
-from sqlmodel import Session
+from sqlalchemy import and_, bindparam, exists, select
+from sqlmodel import Session, col
 
 from delphi.formatting import format_time
 from delphi.i18n import use_language
@@ -14,6 +14,7 @@ from delphi.protocol.study import Protocol
 from delphi.protocol.translation import translated
 from delphi.store.connections.database import table
 from delphi.store.models.audience import NotInvited
+from delphi.store.models.round_drafts import RoundDraft
 from delphi.store.models.studies import (
     Contact,
     Extension,
@@ -36,6 +37,12 @@ from delphi.workflow.studies.team_texts import text_of, wording_for
 _rounds, _studies, _summaries, _more_time = table(Round), table(Study), table(Summary), table(Extension)
 _seats, _contacts, _taking = table(Participant), table(Contact), table(Participation)
 _uninvited = table(NotInvited)
+_later = _rounds.alias("later")
+_GOES_ON = exists().where(
+    _later.c.study_id == _studies.c.id,
+    _later.c.number > _rounds.c.number,
+    _later.c.state != RoundState.CANCELLED.value,
+) & ~exists().where(col(RoundDraft.study_id) == _studies.c.id, col(RoundDraft.is_held))
 _FACTS = (
     select(
         *_rounds.c["study_id", "number", "state", "closes"],
@@ -44,6 +51,7 @@ _FACTS = (
         *_contacts.c["name", "email", "wants_mail"],
         *_summaries.c["salt", "commitment"],
         _taking.c.finished,
+        _GOES_ON.label("goes_on"),
         _uninvited.c.cause.label("excluded"),
         _more_time.c.closes.label("own_deadline"),
     )
@@ -94,7 +102,7 @@ def _letter(posted: OutgoingMail, row: Any, link: str, closes: datetime, **more:
     kind = outbox.INVITATION if posted.mail.kind in outbox.INVITATIONS else posted.mail.kind
     language, anyone = row.language or protocol.language, row.name and ANY_NAME
     facts = {"number": row.number, "closes": closes, "started": row.finished is not None, "ended": row.ended}
-    facts |= more
+    facts |= {"goes_on": bool(row.goes_on)} | more
     if written := posted.mail.details.get("text"):
         own = text_of(db.get_one(TeamMail, written))
     else:

@@ -8,7 +8,7 @@ from delphi.errors import Refused
 from delphi.protocol.answer_orders import surviving
 from delphi.protocol.editing.edits import unused_name
 from delphi.protocol.editing.kept_translations import Kept, as_translation, memory_of, recalled
-from delphi.protocol.editing.round_protocol import RoundProtocol
+from delphi.protocol.editing.round_protocol import ROUND_TEXTS, RoundProtocol
 from delphi.protocol.rules.rule import NONE
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import Path, translatable
@@ -201,7 +201,9 @@ def _take_translations(draft: NextRound, before: Protocol, after: Protocol) -> N
             typed = {
                 in_study(path): each
                 for path, each in memory_of(after, code).items()
-                if each.original and each != expected.get(path, Kept(each.original, ""))
+                if path[0] in ROUND_TEXTS
+                and each.original
+                and each != expected.get(path, Kept(each.original, ""))
             }
             if typed:
                 others = [each for each in draft.changes.translations.get(code, ()) if each[0] not in typed]

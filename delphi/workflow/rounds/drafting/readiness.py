@@ -51,7 +51,8 @@ def _problems(draft: NextRound, composed: Composed) -> list[str]:
             if {question.item_id, base.item_id} & draft.changes.items.keys():
                 found.append(f"“{question.text[:60]}” builds on “{base.text[:60]}”, which is not asked.")
     found += _audience_problems(draft, protocol)
-    for code, translation in round_protocol(draft).translations.items() if protocol.translations else ():
+    is_translated = protocol.translations and not protocol.pilot  # A pilot may try unchecked texts.
+    for code, translation in round_protocol(draft).translations.items() if is_translated else ():
         if translation.to_check:
             found.append(
                 f"{count(len(translation.to_check), 'text')} changed after being translated into "
