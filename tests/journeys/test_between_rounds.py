@@ -105,7 +105,8 @@ def test_an_open_round_is_coded_into_87_items_that_are_then_rated(live_installat
         len(given) == 87 and {id for id, each in design.results(2).items() if each.verdict == "in"} == agreed
     )
     page.get_by_role("link", name="Edit the draft of round 3").click()
-    expect(page.get_by_role("heading", name=f"{87 - len(agreed)} items")).to_be_visible()
+    rejected = {id for id, values in given.items() if share(values, 1, 2) >= 75}
+    expect(page.get_by_role("heading", name=f"{87 - len(agreed | rejected)} items")).to_be_visible()
     page.goto(f"{design.site.base_url}/studies/study/")
     unfold(page, "End the study")
     page.locator("[name=why]").fill("Two rounds were enough.")

@@ -168,13 +168,9 @@ class Lineages(Reply):
 
 def _settings_of(protocol: Protocol) -> RoundSettings:
     plan = protocol.rounds[0]
-    own = {
-        name: getattr(plan if name in _OF_THE_ROUND else protocol, name, None)
-        for name in RoundSettings.model_fields
-    }
-    return RoundSettings.model_construct(
-        **own | plan.model_dump(include={"introduction"}) | {"asked_criteria": plan.criteria}
-    )
+    own = plan.model_dump(include={*_OF_THE_ROUND}) | {"asked_criteria": plan.criteria}
+    shared = {name: getattr(protocol, name) for name in RoundSettings.model_fields.keys() - own.keys()}
+    return RoundSettings.model_validate(own | shared)
 
 
 @routes.operation("GET", "/studies/<slug>/draft")

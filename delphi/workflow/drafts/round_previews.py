@@ -41,7 +41,7 @@ def preview_link(site: Site, study: Study, *, revision: int | None = None, by: s
     with site.db.read() as db:
         (draft := require_draft(site, db, study)).require_revision(revision)
         protocol = _as_first_round(round_protocol(draft), draft.round, now)
-        files, round_id, revision = files_of(db, study.id), draft.round.id, draft.revision
+        files, round_id, shown = files_of(db, study.id), draft.round.id, draft.revision
     with site.db.write() as db:
         own = select(Round.id).where(Round.study_id == study.id)
         running = select(Study).join(Trial).where(col(Trial.round_id).in_(own), col(Study.ended).is_(None))
@@ -51,8 +51,10 @@ def preview_link(site: Site, study: Study, *, revision: int | None = None, by: s
         protocol = with_free_slug(db, protocol)
         preview = store_study(db, protocol, [Invitee("")], owner=None, by=by, now=now, files=files)
         seats = list(db.exec(select(Participant.id).where(Participant.study_id == preview.id)))
-        about = {"draft_id": 0, "round_id": round_id, "revision": revision, "is_preview": True}
-        db.add(trial := Trial(study_id=preview.id, seats=seats, **about))
+        trial = Trial(
+            study_id=preview.id, draft_id=0, round_id=round_id, revision=shown, is_preview=True, seats=seats
+        )
+        db.add(trial)
         link = seat_links(site, db, trial)[0]
     open_if_due(site, preview, now=now)
     return link
