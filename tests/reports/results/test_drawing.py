@@ -36,7 +36,6 @@ LEADS = {
     "core-outcome-set": "answers",
     "foresight": "heat-map",
     "policy": "heat-map",
-    "ranking-type": "ranks",
     "research-priorities": "ranks",
     "survival": "curve",
     "threatened-birds": "heat-map",
@@ -83,6 +82,22 @@ def test_a_design_leads_with_its_usual_figure_and_each_kind_is_legible(tmp_path,
     assert catalogue.kinds[0] == lead
     for chart in catalogue.leading:
         assert_legible(chart.draw(WIDE))
+        assert_legible(chart.draw(NARROW))
+
+
+def test_every_kind_of_question_has_its_rows_and_figures():
+    options = {"options": ["Tea", "Milk", "Water"]}
+    kinds = {"ranking": options, "multiple-choice": options, "choice": options, "quantiles": {"min": 0}}
+    kinds |= {kind: {} for kind in ("yes-no", "event", "estimate", "text")}
+    items = [{"id": kind, "kind": kind, "text": kind, **own} for kind, own in kinds.items()]
+    table = ResultsTable.of(report := simulated_report(Plan.model_validate({"items": items})))
+    assert [row.item for row in table.rows] == ["ranking"] * 3 + ["multiple-choice"] * 3 + list(kinds)[2:]
+    rows = {row.item: row for row in table.rows}
+    assert rows["event"].value() == approx(100 * report.analysis.item("event").median)
+    assert rows["quantiles"].last.high == report.analysis.item("quantiles").headline.p95
+    assert sum(row.value() for row in table.rows[:3]) == approx(1 + 2 + 3)
+    assert Catalogue(table, table.rows[:3]).kinds == ["ranks", "groups"]
+    for chart in [*Catalogue(table).charts(), *Catalogue(table.for_group("A")).leading]:
         assert_legible(chart.draw(NARROW))
 
 
