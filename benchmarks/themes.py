@@ -101,7 +101,7 @@ def measure(folder):
     peak = int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
     print(
         f"  a press: median {median(times):.0f} ms, 95th percentile {quantiles(times, n=20)[-1]:.0f} ms, "
-        f"slowest {max(times):.0f} ms; first opening {opening:.1f} s; {peak - before:.0f} MB more at the peak",
+        f"slowest {max(times):.0f} ms; first opening {opening:.1f} s; {peak - before:.0f} MB more at most",
         flush=True,
     )
 
