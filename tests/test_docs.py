@@ -152,7 +152,8 @@ def test_the_code_points_to_pages_that_exist():
 
 def test_every_command_and_setting_is_documented():
     assert missing([f"delphi {name}" for name in COMMANDS], "commands/README.md") == []
-    assert missing(missing(SETTINGS, "deployment/README.md"), "deployment/mail.md") == []
+    elsewhere = missing(missing(SETTINGS, "deployment/README.md"), "deployment/mail.md")
+    assert missing(elsewhere, "deployment/sign-in.md") == []
 
 
 def test_every_key_of_the_study_file_is_documented():

@@ -1,5 +1,5 @@
-# delphi behind Caddy. Write DELPHI_HOST=delphi.example.org into a file named .env in this folder,
-# with any other DELPHI_ settings, and run "docker compose up --detach" here.
+# delphi behind Caddy. Write SITE_HOST=delphi.example.org into a file named .env in this folder,
+# with any DELPHI_ settings, and run "docker compose up --detach" here.
 name: delphi
 
 services:
@@ -11,7 +11,7 @@ services:
     stop_grace_period: 1m # A mail that is being sent must be marked as sent.
     env_file: .env
     environment:
-      DELPHI_BASE_URL: https://${DELPHI_HOST:?write the host name into .env}
+      DELPHI_BASE_URL: https://${SITE_HOST:?write the host name into .env}
       DELPHI_TRUSTED_PROXIES: "1"
     volumes:
       - data:/data
@@ -21,8 +21,8 @@ services:
     image: caddy:2
     restart: unless-stopped
     environment:
-      DELPHI_HOST: ${DELPHI_HOST}
-      DELPHI_UPSTREAM: delphi:8000
+      SITE_HOST: ${SITE_HOST}
+      SITE_UPSTREAM: delphi:8000
     ports:
       - "80:80"
       - "443:443"

@@ -125,7 +125,7 @@ class Caddy(_BehindTls):
             (DEPLOY / "Caddyfile").read_text().replace("admin off", only_loopback)
         )
         env = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(self.folder))
-        env |= {"DELPHI_HOST": self.url.removeprefix("https://"), "DELPHI_UPSTREAM": f"127.0.0.1:{port}"}
+        env |= {"SITE_HOST": self.url.removeprefix("https://"), "SITE_UPSTREAM": f"127.0.0.1:{port}"}
         stack.enter_context(started([self._caddy, "run", "--config", file], self.log, env))
         eventually(self.certificate.exists)
         wait_for(self.url, self.log, verify=self.certificate)
