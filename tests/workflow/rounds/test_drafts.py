@@ -1,6 +1,8 @@
 """The next round's draft: its edits, what it selects, and when a study waits for its team."""
 
+from contextlib import suppress
 from datetime import timedelta
+from random import Random
 
 import pytest
 
@@ -15,10 +17,12 @@ from delphi.workflow.rounds.adding import add_round, remove_round
 from delphi.workflow.rounds.drafting import edits
 from delphi.workflow.rounds.drafting.draft import next_round_draft
 from delphi.workflow.rounds.drafting.lineage import ancestry, lineages_of
+from delphi.workflow.rounds.drafting.proposal import dropped_items
 from delphi.workflow.rounds.lifecycle import open_round
 from delphi.workflow.studies.studies import find_study, protocol_of
 from tests.support.installation import NAMES, utc
 from tests.support.mail_server import text_of
+from tests.support.record import is_sound
 
 ITEMS = [{"id": id, "kind": "rating", "text": id.title()} for id in ("pain", "sleep", "cost")]
 
@@ -196,3 +200,45 @@ def test_rounds_come_and_go_and_a_study_ended_on_hold_gets_its_answers_back(inst
 def test_a_selection_that_cannot_work_is_refused_with_its_place(planned, cause):
     with pytest.raises(Refused, match=cause):
         checked(Protocol, {"slug": "knee", "title": "Knee", "items": ITEMS, "rounds": planned})
+
+
+def _edit_at_random(editor, rng):
+    id, other = rng.sample(sorted(editor.items), 2)
+    words = f"Wording {rng.random()}"
+    rng.choice(
+        [
+            lambda: editor.reword(id, text=words, new_meaning=rng.random() < 0.7),
+            lambda: editor.merge([id, other], text=words),
+            lambda: editor.split(id, texts=[words, f"{words} too"]),
+            lambda: editor.drop(id, reason="By lot"),
+            lambda: editor.restore(id),
+            lambda: editor.undo(id),
+            lambda: editor.add(edits.NewItem(words)),
+        ]
+    )()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_edits_a_round_asks_what_its_draft_showed_and_the_record_holds(installation, seed):
+    rng, site = Random(seed), installation.site
+    play(installation.create(items=ITEMS, rounds=rounds({}, {}, {})), 1, pain="159", sleep="159", cost="159")
+    for number in (2, 3):
+        for _ in range(25):
+            with (
+                suppress(Refused),
+                edits.edited_draft(site, installation.study, by="Lead", now=installation.now) as editor,
+            ):
+                _edit_at_random(editor, rng)
+        do(installation, edits.add_item, text=f"Anchor {number}", settings={"id": f"anchor{number}"})
+        with site.db.read() as db:
+            shown = [(e.id, e.item.text) for e in next_round_draft(site, db, installation.study).asked]
+        asked = installation.open(number).round(number).items
+        with site.db.read() as db:
+            protocol, dropped = (
+                protocol_of(site, db, study(installation)),
+                dropped_items(db, installation.study.id),
+            )
+        assert [(id, protocol.questions[id].text) for id in asked] == shown
+        assert protocol.items_by_id.keys() - asked == dropped.keys()
+        play(installation, number, **{f"anchor{number}": "159"})
+    assert is_sound(installation)
