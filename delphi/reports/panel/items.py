@@ -76,7 +76,8 @@ class ShownResult:
 
     @property
     def criterion(self) -> str:
-        return self.summary.topic.criteria[id][0] if (id := self.question.criterion) else ""
+        criterion = self.question.criterion
+        return self.summary.topic.criteria[criterion][0] if criterion else ""
 
     @cached_property
     def outcome(self) -> Outcome | None:

@@ -87,7 +87,7 @@ def _outcomes_in_order(report: Report, found: set[Outcome]) -> list[Outcome]:
     return sorted(found, key=lambda each: (each in (TOO_FEW, DROPPED), -each.sign, listed.index(each)))
 
 
-def _paged(items: Sequence[OutlineItem]) -> list[list[OutlineItem]]:
+def paged(items: Sequence[OutlineItem]) -> list[list[OutlineItem]]:
     pages, used = [list[OutlineItem]()], 0
     for item in items:
         if used and used + item.size > _ROOM_ON_A_PAGE:
@@ -161,7 +161,7 @@ class Outline:
             return domains.get(item.domain, len(items)), standing, rank, -_support(item.section)
 
         items.sort(key=place)
-        pages, judged = _paged(items), report.item_outcomes.values()
+        pages, judged = paged(items), report.item_outcomes.values()
         return cls(
             items=items,
             pages=pages,

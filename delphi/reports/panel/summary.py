@@ -267,7 +267,7 @@ class PanelSummary:
 
     @property
     def has_close_calls(self) -> bool:
-        return any(each.is_close for item in self.items for each in (item, *item.results))
+        return any(item.is_close or any(each.is_close for each in item.results) for item in self.items)
 
     @property
     def has_ranges_on_lines(self) -> bool:

@@ -1,6 +1,6 @@
 """The pages that anyone in the room may see: the projector, the record, and the poll for changes."""
 
-from flask import Blueprint, Response, abort
+from flask import Blueprint, Response, abort, request
 
 from delphi.web.meeting.page_context import meeting_context, readers_view
 from delphi.web.pages import current_site, page
@@ -22,5 +22,8 @@ def screen(view: str, token: str) -> Response:
         meeting = room.find_meeting(site, db, token, view) or abort(404)
         if view == room.RECORD:
             scene, languages = readers_view(db, meeting)
-            return page("meeting/record.html", languages=languages, **meeting_context(scene))
+            number = request.args.get("page", 1, type=int)
+            return page(
+                "meeting/record.html", languages=languages, page_number=number, **meeting_context(scene)
+            )
         return page(f"meeting/{view}.html", **meeting_context(meeting_view.MeetingView(site, db, meeting)))

@@ -19,6 +19,7 @@ from delphi.protocol.study import Protocol
 from delphi.protocol.translation import translated
 from delphi.questions.base import Question
 from delphi.reports.panel.findings import Finding, finding
+from delphi.reports.panel.outline import paged
 from delphi.reports.panel.summary import PanelSummary
 from delphi.reports.panel.wording import readable_in
 from delphi.reports.report import Report, ReportItem
@@ -210,11 +211,16 @@ class MeetingView:
                 found.append((then, replaced))
         return found
 
-    def summary_of(self, report: Report, medium: str, items: Collection[str] | None = None) -> PanelSummary:
-        """Return the panel's summary of a report, or of some of its items."""
+    def summary_of(
+        self, report: Report, medium: str, items: Collection[str] | None = None, page: int = 1
+    ) -> PanelSummary:
+        """Return the panel's summary of a report, or of some of its items. A screen gets one page's worth."""
         outline = outline_of(self.site, report)
         only = None if items is None else [each for each in outline.items if each.section.id in items]
-        return PanelSummary(report, outline, medium=medium, only=only)
+        if medium != "meeting":
+            return PanelSummary(report, outline, medium=medium, only=only)
+        page = min(max(page, 1), len(outline.pages))
+        return PanelSummary(report, outline, medium=medium, page=page, only=only and paged(only)[0])
 
     @property
     def summary_before_room(self) -> PanelSummary | None:

@@ -82,7 +82,7 @@ def choose_credit(site: Site, seat: Seat, credit: Credit | None, *, now: datetim
         trail, before = audit.lock_trail(db, seat.study.id), db.get(CreditRequest, seat.id)
         if credit == (_credit(before) if before else None):
             return
-        if not (takes_requests(db, seat.study.id) and db.get(Contact, seat.id)):
+        if db.get(Contact, seat.id) is None or not takes_requests(db, seat.study.id):
             raise Refused(_("The study no longer keeps anyone’s name, so it cannot take yours."))
         if before:
             revocations.record_revocations(db, [_mark(before)], now=now)

@@ -61,6 +61,9 @@ def write_notes(
                     "A colleague has changed the note since you opened it. Theirs is shown below yours. "
                     "Save again to replace it."
                 )
-            place = {"study_id": round.study_id, "round": round.number, "language": language}
-            db.add(note := CoveringNote(**place, text=text, salt=secrets.token_hex(8)))
+            salt = secrets.token_hex(8)
+            note = CoveringNote(
+                study_id=round.study_id, round=round.number, language=language, text=text, salt=salt
+            )
+            db.add(note)
             trail.record(Action.NOTE_WRITTEN, now=now, by=by, round=round.number, digest=note_digest(note))

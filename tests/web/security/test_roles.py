@@ -14,6 +14,7 @@ from tests.support.team import everything_stored, token_for
 OWNERS_ONLY = ("/studies/<slug>/team/", "/studies/<slug>/panel/purge")
 EDITORS_LOOK = (
     "/studies/<slug>/masking",
+    *("/studies/<slug>/credit", "/studies/<slug>/credit.csv"),
     *(
         f"/studies/<slug>/themes{page}"
         for page in ("", "/code", "/theme", "/agreement", "/digest", "/groups")

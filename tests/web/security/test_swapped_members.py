@@ -163,6 +163,9 @@ def play(team):
         visitor.submit({"sure": "leave"}, button="Leave the study")
         team.mail_server.refusals[address(0)] = "550 5.1.1 No such user"
     team.answer(1, 2, 3, 4, 5)
+    visitor, link = team.expert(team.player[1])  # The same person asks to be thanked, in either part.
+    visitor.open(f"{link}/credit")
+    assert "Saved" in visitor.submit({"role": "thanks", "name": "Zqthanked"}, button="Save my choice").text
     installation.go("2027-03-28T09:00")
     team.act("Extend their deadline", {"day": "2027-04-02"})
     team.act("Save and send", {"email": "new@example.org", "old_address": "theirs"})
