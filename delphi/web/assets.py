@@ -17,6 +17,7 @@ _KINDS = {
     "css": ("styles", "text/css"),
     "js": ("scripts", "text/javascript"),
     # These are separate files, so that the questionnaire does not load them.
+    "coordinator.css": ("coordinator/styles", "text/css"),
     "meeting.css": ("meeting/styles", "text/css"),
     "meeting.js": ("meeting/scripts", "text/javascript"),
     "summary.css": ("panel/styles", "text/css"),
