@@ -2,7 +2,7 @@
 
 from io import StringIO
 
-from flask import Blueprint, abort
+from flask import Blueprint, redirect, url_for
 from werkzeug.wrappers import Response
 
 from delphi.files.sheets import as_text, write_sheet
@@ -32,7 +32,7 @@ def download(slug: str) -> Response:
     with site.db.read() as db:
         members = credited_members(site, db, my_study(db, slug, "editor"))
     if members is None:
-        abort(404)
+        return redirect(url_for(".page", slug=slug), 303)  # That page says why there is no list yet.
     rows = [
         [*vars(each.credit).values(), each.email, "; ".join(map(str, each.rounds or ()))] for each in members
     ]
