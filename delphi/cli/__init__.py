@@ -1,5 +1,6 @@
 """The `delphi` command. Each module here is one command, and imports what is heavy only when it runs."""
 
+import gc
 import importlib
 import io
 import os
@@ -70,3 +71,5 @@ def main() -> None:
     """Run Delphi consensus studies, and check the consensus against mathematical pools."""
     # This must precede numpy's import. The matrices are small, and idle BLAS threads would spin for 0.2 s.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # At the default of 700, much of a command's time goes on scanning libraries and results that are in use.
+    gc.set_threshold(50_000)

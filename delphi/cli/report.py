@@ -47,7 +47,6 @@ def report(
     from delphi.workflow.answers.panel_summaries import cover_of
     from delphi.workflow.answers.summaries import last_closed, report_on
     from delphi.workflow.core.site import Site
-    from delphi.workflow.meetings.meeting_view import MeetingView
     from delphi.workflow.meetings.transactions import meetings_of
     from delphi.workflow.studies.studies import find_study, protocol_of
 
@@ -69,6 +68,8 @@ def report(
         elif meeting > len(held):
             raise Refused(f"--meeting {meeting}: “{slug}” has had {count(len(held), 'meeting')}.")
         else:
+            from delphi.workflow.meetings.meeting_view import MeetingView
+
             with use_language(language):
                 html = MeetingView(
                     site, db, held[meeting - 1], audience, language * (audience == "panel")

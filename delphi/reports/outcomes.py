@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from math import inf
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from delphi.analysis.families.choices import ChoiceResult
 from delphi.analysis.families.ratings import RatingResult
@@ -21,6 +21,7 @@ from delphi.reports.report import DROPPED, JudgedItem, Report, ReportItem, Secti
 
 Judged = TypeVar("Judged", bound=ReportItem | JudgedItem)
 Placed = TypeVar("Placed", bound=ReportItem | Section)
+_FAR_FROM_THRESHOLD = 6
 _ORDER = ("in", "out", "none")
 
 
@@ -65,7 +66,22 @@ def explanation(entry: ReportItem) -> Explanation | None:
 
 def surprise(entry: ReportItem) -> str:
     """Explain an outcome that the figure beside it would not lead a reader to expect, or else return ""."""
+    if _is_plain(entry):
+        return ""
     return found.text if (found := explanation(entry)) and found.is_surprising else ""
+
+
+def _is_plain(entry: ReportItem) -> bool:
+    """Spot the commonest outcomes that need no explanation, since working one out takes a millisecond.
+
+    Under a simple threshold, these are an item that is in, and one whose shares are both far from it.
+    """
+    result, rule = entry.result, entry.rule
+    if not isinstance(result, RatingResult) or rule.method != "share" or rule.by_group or rule.threshold < 50:
+        return False
+    against = sum(result.counts[str(point)] for point in rule.opposed(cast(Rating, entry.question).scale))
+    largest = max(result.support, against / (result.n or 1))
+    return result.verdict == "in" or 100 * largest < rule.threshold - _FAR_FROM_THRESHOLD
 
 
 def item_explanation(report: Report, section: Section) -> str:

@@ -104,7 +104,7 @@ class Team:
             if follow and response.mimetype == "text/html":
                 for href in re.findall(r'href="([^"#]+)', response.text):
                     target = urljoin(path, href.replace("&amp;", "&"))
-                    is_page = not re.search(r"\.(pdf|png|xlsx)($|\?)|/files/|study-file", target)
+                    is_page = not re.search(r"\.(pdf|png|xlsx)($|\?)|/files/|study-file|[?&]sort=", target)
                     if target.startswith("/studies/") and is_page and target not in known:
                         known.add(target)
                         waiting.append(target)
