@@ -14,9 +14,11 @@ from delphi.reports.report import ReportItem, RoundComments
 if TYPE_CHECKING:
     from delphi.reports.panel.summary import PanelSummary
 
-_QUOTES = {"page": 600, "meeting": 200, ".html": 20_000, ".pdf": 72}
+_QUOTES = {"page": 450, "meeting": 200, ".html": 20_000, ".pdf": 72}
 """The reasons in one page or file, shared among its questions. An item's own page has them all."""
 _FEWEST = 3
+_MOST_BYTES = 400
+"""The longest reason on a page of many. It is in bytes, so that a page is as light in any script."""
 FEW_QUESTIONS = 10
 """A summary of up to this many has room for earlier rounds' reasons, and in print for every item's."""
 _LONGEST_IN_PRINT, _LONGEST_THEME = 170, 60
@@ -37,6 +39,11 @@ def comments_on(summary: "PanelSummary", entry: ReportItem) -> list[RoundComment
         return next(filter(None, rounds), [])[:1]
 
     return summary.keep((entry.question.id, most), latest if is_brief else lambda: report.said(entry, most))
+
+
+def excerpt(text: str) -> str:
+    start = text.encode()[:_MOST_BYTES].decode(errors="ignore")
+    return shortened(text, len(start))
 
 
 def themes_in_words(digest: Digest) -> str:

@@ -15,6 +15,7 @@ from delphi.formatting import listed, number
 from delphi.i18n import N_, _, ngettext, spoken
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.study import Protocol
+from delphi.questions.base import shown_reason
 from delphi.questions.rating import Rating
 from delphi.reports.charts.svg import shortened
 from delphi.reports.figures import palette
@@ -24,11 +25,13 @@ from delphi.reports.panel.findings import Finding, checks_in_words, doubt_in_wor
 from delphi.reports.panel.fitting import Fit, choose_fit
 from delphi.reports.panel.items import ShownItem, ShownResult
 from delphi.reports.panel.outline import Outline, OutlineItem
+from delphi.reports.panel.quotes import excerpt
 from delphi.reports.panel.rule_statements import rule_statements
 from delphi.reports.panel.rule_words import Topic
 from delphi.reports.panel.wording import Wording
 from delphi.reports.report import Report, RoundComments
 
+_MOST_CHARTED = 400
 _MOST_BARS, _MOST_KEYS, _LONGEST_LINK = 30, 6, 100
 _MEANINGS = {
     "in": N_("The panel agreed to include these."),
@@ -109,6 +112,17 @@ class PanelSummary:
     @cached_property
     def questions(self) -> int:
         return sum(len(item.planned.section.entries) for item in self.items)
+
+    @cached_property
+    def has_charts(self) -> bool:
+        """Whether each row's detail has room for its charts, which grow with the groups."""
+        bars = sum(3 + len(each.result.groups) for item in self.items for each in item.results)
+        return self.is_item_page or self.medium == ".html" or bars <= _MOST_CHARTED
+
+    def quoted(self, reason: str) -> str:
+        """Return a reason as it is shown: cut short, where the item's own page has the whole."""
+        text = shown_reason(reason)
+        return excerpt(text) if self.medium == "page" and not self.is_item_page else text
 
     @cached_property
     def extent(self) -> tuple[float, float]:

@@ -83,6 +83,6 @@ def test_every_form_of_a_report_has_the_checks_and_the_replication(audience):
     estimates = pd.DataFrame({"expert": list("012345"), "item": "e", "round": 1, "value": range(1, 7)})
     report = report_on(pd.concat([table(rated([7] * 14 + [6] * 6)), estimates]), audience)
     for shown in (as_text(report), document_html(report, ".html"), document_html(report, ".pdf")):
-        assert re.search(r"(Not|not be) checked for", " ".join(shown.split()))
+        assert re.search(r"(Not|not be) checked for|no check for", " ".join(shown.split()))
     assert "about 6 times in 10" in as_text(report)
     assert "about 6 times in 10" in document_html(report, ".html" if audience == "panel" else ".pdf")

@@ -33,7 +33,8 @@ def test_a_list_that_is_ranked_twice_has_both_tallies_in_the_report(group):
     for ballot in (ranks(1, 2), ranks(3, 4)):
         group.do("vote-on-ideas", method="ranking", top="2")
         everyone_votes(group, ballot)
-    last, _, first = group.report().html.partition("which a later one replaced")
+    assert "1 #1 A8 points" in group.report().text.partition("which a later one replaced")[2]
+    last, _, first = group.report("coordinator").html.partition("which a later one replaced")
 
     def points(html):
         found = re.findall(r'<th scope="row">#\d (\w).*?</th><td class="figure">(\d+)</td>', html)
