@@ -5,7 +5,9 @@ from datetime import datetime
 from sqlmodel import Session, col, select
 
 from delphi.errors import Refused
+from delphi.protocol.answer_orders import surviving
 from delphi.protocol.editing import edits
+from delphi.protocol.editing.kept_translations import as_translation, kept_through
 from delphi.protocol.panel import Invitee
 from delphi.protocol.schedule import DAY
 from delphi.protocol.study import Protocol
@@ -17,30 +19,34 @@ from delphi.workflow.core.site import Site
 from delphi.workflow.drafts.editing import open_if_due
 from delphi.workflow.drafts.pilots import on_trial, seat_links
 from delphi.workflow.rounds.drafting.building import round_protocol
+from delphi.workflow.rounds.drafting.composing import compose
+from delphi.workflow.rounds.drafting.draft import NextRound
 from delphi.workflow.rounds.drafting.edits import require_draft
 from delphi.workflow.rounds.lifecycle import end_study
 from delphi.workflow.studies.studies import files_of, store_study, with_free_slug
 
 
-def _as_first_round(protocol: Protocol, round: Round, now: datetime) -> Protocol:
-    if not protocol.items:
-        raise Refused(f"Round {round.number} has no item to preview yet.")
-    plan = protocol.rounds[0].model_dump(include={"criteria", "introduction"})
-    plan |= {"opens": now, "closes": max(round.closes, now + DAY), "reminders": ()}
+def _as_first_round(draft: NextRound, now: datetime) -> Protocol:
+    """Make a study of the round. Its items have their coming ids and versions, which feedback goes by."""
+    own, coming = round_protocol(draft), compose(draft).items
+    if not (items := [coming.get(item.id, item) for item in own.items]):
+        raise Refused(f"Round {draft.round.number} has no item to preview yet.")
+    plan = own.rounds[0].model_dump(include={"criteria", "introduction"})
+    plan |= {"opens": now, "closes": max(draft.round.closes, now + DAY), "reminders": ()}
+    orders = surviving(own.orders, items, own.criteria_by_id)
+    settings = edits.settings_of(own) | {"imported": 0, "rounds": [plan], "items": items, "orders": orders}
+    protocol = checked(Protocol, settings)
     languages = {
-        code: texts.model_dump(exclude={"lists"})
-        | {"rounds": dict.fromkeys("1", texts.rounds.get(str(round.number), ""))}
-        for code, texts in protocol.translations.items()
+        code: as_translation(protocol, kept_through(own, protocol, code)) for code in own.translations
     }
-    settings = {"imported": 0, "rounds": [plan], "items": protocol.items, "translations": languages}
-    return on_trial(checked(Protocol, edits.settings_of(protocol) | settings), "Preview", now)
+    return on_trial(edits.edited(protocol, translations=languages), "Preview", now)
 
 
 def preview_link(site: Site, study: Study, *, revision: int | None = None, by: str, now: datetime) -> str:
     """Return an expert's link to a new preview of the next round. It ends the preview before it."""
     with site.db.read() as db:
         (draft := require_draft(site, db, study)).require_revision(revision)
-        protocol = _as_first_round(round_protocol(draft), draft.round, now)
+        protocol = _as_first_round(draft, now)
         files, round_id, shown = files_of(db, study.id), draft.round.id, draft.revision
     with site.db.write() as db:
         own = select(Round.id).where(Round.study_id == study.id)

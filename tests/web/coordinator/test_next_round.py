@@ -135,6 +135,8 @@ def test_another_scale_makes_a_new_item_and_needs_a_rule_that_fits(installation)
     assert installation.open(2).round(2).state == "scheduled"
     do(team, "rule", "Save", {"outcome.0.0.answers": "4-5"})
     assert installation.go(timedelta(hours=1)).round(2).state == "scheduled"
+    do(team, "round", "Preview as an expert")
+    assert "median" not in team.submit({"consent": "yes"}).text  # That was of the other scale.
     do(team, "round", "Open round 2 now")
     assert installation.round(2).items == installation.round(3).items == ["pain-2"]
     play(installation, 2, pain_2="455")
