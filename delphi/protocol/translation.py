@@ -1,6 +1,6 @@
 """A study's own texts in other languages. They change what is shown, and never what is stored or analysed."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar, cast
 
 from pydantic import Field, StringConstraints
@@ -369,12 +369,18 @@ def _with_texts(item: Item, texts: dict[str, Any], translation: Translation, cod
     return item.labelled(options) if options and isinstance(item, Choice) else item
 
 
-def translated_version(protocol: "Protocol", item: Item, language: str) -> Item:
-    """Translate any version of an item for display. A translation of a later version is not used."""
+def translated_version(
+    protocol: "Protocol", item: Item, language: str, former: Sequence[ItemTranslation] = ()
+) -> Item:
+    """Translate any version of an item for display.
+
+    A translation of a later version is not used. `former` has those that it replaced, oldest first.
+    """
     if (translation := protocol.translations.get(language)) is None:
         return item
     if translation.items.get(item.id, ItemTranslation()).version > item.version:
-        translation = _copy_with(translation, items={})
+        fitting = {item.id: each for each in former if each.version <= item.version}
+        translation = _copy_with(translation, items=fitting)
     return _translated_item(item, translation, language)
 
 

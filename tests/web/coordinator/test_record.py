@@ -240,10 +240,10 @@ def test_entering_and_signing_off(installation):
 def test_a_change_after_trial_data_needs_a_rationale_and_an_authoriser(installation):
     installation.create().open(1).rate(7, 8, 9).close(1)
     add_item(installation.site, installation.study, text="Sleep", by="Lead", now=installation.now)
-    add_statement(installation, "data", day="2027-03-15")
-    add_statement(installation, "deviations", day="2027-03-15")
-    assert "was added on 2027-03-15, after trial data" in missing(installation)
-    add_statement(installation, "deviations", day="2027-03-15", authoriser="The steering committee")
+    add_statement(installation.open(2), "data", day="2027-03-15")
+    add_statement(installation, "deviations", day="2027-03-18")
+    assert "was added on 2027-03-18, after trial data" in missing(installation)
+    add_statement(installation, "deviations", day="2027-03-18", authoriser="The steering committee")
     assert "after trial data" not in missing(installation)
     assert recompute(made_file(installation, "bundle.zip")).matches
 
