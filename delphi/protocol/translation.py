@@ -379,8 +379,8 @@ def translated_version(
     if (translation := protocol.translations.get(language)) is None:
         return item
     if translation.items.get(item.id, ItemTranslation()).version > item.version:
-        fitting = {item.id: each for each in former if each.version <= item.version}
-        translation = _copy_with(translation, items=fitting)
+        fitting = [each for each in former if each.version <= item.version]
+        translation = _copy_with(translation, items={item.id: fitting[-1]} if fitting else {})
     return _translated_item(item, translation, language)
 
 
