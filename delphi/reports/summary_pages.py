@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
-from typing import Self
+from typing import ClassVar, Self
 from urllib.parse import urlencode
 
 from delphi.protocol.criteria import Criterion
@@ -28,8 +28,6 @@ _OVERVIEW_A_PAGE = 1_000
 _ROW = 2
 _ROWS_A_PAGE, _LEADING_ROWS = 200, 20
 _CRITERIA_ACROSS = 5
-_MOST_PRINTED_WITH_CHARTS = 250
-"""A PDF of more questions lists them, since hundreds of pages of charts take minutes and are not read."""
 _LISTED_ROWS = 60
 
 
@@ -55,6 +53,9 @@ def address(view: str = "", number: int = 1) -> str:
 @dataclass(frozen=True)
 class SummaryPages:
     """What all the pages of one report share. It can be cached, since it does not keep the report alive."""
+
+    MOST_PRINTED_WITH_CHARTS: ClassVar[int] = 250
+    """A PDF of more questions lists them, since hundreds of pages of charts take minutes and are not read."""
 
     sections: list[Section]
     families: list[str]
@@ -87,7 +88,7 @@ class SummaryPages:
     def whole(self, medium: str = "") -> "Page":
         questions = sum(len(section.entries) for section in self.sections)
         return Page(
-            self, is_whole=True, is_listing=medium == ".pdf" and questions > _MOST_PRINTED_WITH_CHARTS
+            self, is_whole=True, is_listing=medium == ".pdf" and questions > self.MOST_PRINTED_WITH_CHARTS
         )
 
     def page(self, view: str = "", number: int = 1) -> "Page":

@@ -7,9 +7,9 @@ import pandas as pd
 from delphi.analysis.rounds.summary import summarise
 from delphi.analysis.rounds.table import tabulate
 from delphi.protocol.plan import Plan
-from delphi.reports import summary_pages
 from delphi.reports.documents import document_html
 from delphi.reports.report import Report
+from delphi.reports.summary_pages import SummaryPages
 from tests.support.record import visible_text
 from tests.support.results import simulated_report
 
@@ -51,7 +51,7 @@ def test_a_criterions_moves_have_one_heading_in_print():
 
 
 def test_a_very_long_pdf_lists_every_question_and_keeps_written_answers(monkeypatch):
-    monkeypatch.setattr(summary_pages, "_MOST_PRINTED_WITH_CHARTS", 5)
+    monkeypatch.setattr(SummaryPages, "MOST_PRINTED_WITH_CHARTS", 5)
     report = simulated_report(CRITERIA)
     html = document_html(report, ".pdf")
     listing = html.partition("Item by item")[2]
