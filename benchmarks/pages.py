@@ -47,6 +47,9 @@ _EXAMPLES = {
     "items/<id>": "q0",
     "items/<item>": 1,
     "<code>": "es",
+    "summary/<round>": 1,
+    "items/<number>": 1,
+    "plan/<number>": 1,
 }
 _VIEWS = (room.PROJECTOR, room.DOOR, room.PULSE)
 rng = Random(1)

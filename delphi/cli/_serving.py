@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from delphi.worker import running
 from delphi.workflow.accounts.coordinators import setup_token
 from delphi.workflow.core.mail_problems import mail_config_problem
 from delphi.workflow.core.site import Site
+from delphi.workflow.ops.preparing import prepare_recent_pages
 
 
 def print_startup_notes(site: Site) -> None:
@@ -46,4 +48,5 @@ def engine_running(site: Site) -> Iterator[None]:
 def serve_until_stopped(site: Site, app: Flask, listener: socket.socket) -> None:
     compile_pages()
     with engine_running(site):
+        threading.Thread(target=prepare_recent_pages, args=(site,), daemon=True).start()
         server.run(behind_proxy(app, site), listener)

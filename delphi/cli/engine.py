@@ -10,6 +10,7 @@ def engine() -> None:
     from delphi.workflow.core.site import shared_site
 
     site = shared_site()
+    site.serves_pages = False
     click.echo(f"Running the rounds of {site.base_url}", err=True)
     print_startup_notes(site)
     with engine_running(site):

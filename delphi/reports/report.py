@@ -1,10 +1,11 @@
 """A report: an analysis as one audience sees it, arranged for reading."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 from delphi.analysis.audience.filtering import Audience, seen_by
 from delphi.analysis.audience.reasons import Reason, Side, sides, sides_of_experts
@@ -32,6 +33,8 @@ from delphi.questions.base import BaseItem, Question
 from delphi.reports.charts.svg import shortened
 from delphi.reports.headline_text import POOL_NAMES
 from delphi.reports.wording_changes import WordingChange
+
+T = TypeVar("T")
 
 _MOST_PRINTED_METHOD_ROWS = 15
 _LONGEST_TITLE = 128
@@ -237,6 +240,25 @@ def _method_table(
     return MethodTable(methods, rows, len(verdicts) - len(rows))
 
 
+class Memo:
+    """What has been worked out from a report's results alone.
+
+    Reports that differ only in words, masks or decisions share one, since a large study's takes seconds.
+    """
+
+    def __init__(self) -> None:
+        self._found: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        found: T = self._found[key] if key in self._found else self._found.setdefault(key, make())
+        return found
+
+
+def _memoised(find: Callable[["Report"], T]) -> "cached_property[T]":
+    """Make a property that is kept in the report's `memo`."""
+    return cached_property(wraps(find)(lambda report: report.memo.get(find, lambda: find(report))))
+
+
 @dataclass(frozen=True)
 class Report:
     title: str
@@ -272,8 +294,10 @@ class Report:
     """What changed in the last round's items since the panel had seen them, and why, by item."""
     codes: Mapping[tuple[str, int], SharedCodes] = field(default_factory=dict)
     """The coding that the team has released, by question and round. It is the same for both audiences."""
+    memo: Memo = field(default_factory=Memo, repr=False, compare=False)
+    """To share it, reports need the same audience, judgments, analysis, feedback and dropped items."""
 
-    @cached_property
+    @_memoised
     def analysis(self) -> Analysis:
         return seen_by(
             self.audience, self.full_analysis, self.judgments, groups=self.feedback.groups == "all"
@@ -283,7 +307,7 @@ class Report:
     def last(self) -> RoundResult:
         return self.analysis.rounds[-1]
 
-    @cached_property
+    @_memoised
     def entries(self) -> list[ReportItem]:
         results: dict[str, list[ItemResult]] = {}
         for result in self.analysis.items:
@@ -304,11 +328,11 @@ class Report:
                 )
         return entries
 
-    @cached_property
+    @_memoised
     def entries_by_id(self) -> dict[str, ReportItem]:
         return {entry.question.id: entry for entry in self.entries}
 
-    @cached_property
+    @_memoised
     def sections(self) -> dict[str, Section]:
         """The items by id, each with its entries."""
         found: dict[str, Section] = {}
@@ -327,7 +351,7 @@ class Report:
         """Return the rule that judged a result. A closed round keeps its own."""
         return self._rulebooks[result.round].rule_for(self.judgments.plan.questions[result.question_id])
 
-    @cached_property
+    @_memoised
     def item_outcomes(self) -> dict[str, JudgedItem]:
         """The items that a rule across criteria judged, by id, as of the last round that asked each."""
         stated = {(each.item, r.round): each for r in self.analysis.rounds for each in r.item_outcomes}
@@ -365,7 +389,7 @@ class Report:
         end = max(standing, default=len(own))
         return own[:end], tuple(own[end:])
 
-    @cached_property
+    @_memoised
     def families(self) -> dict[str, list[ReportItem]]:
         """The entries that have figures to show, by their family."""
         families: dict[str, list[ReportItem]] = {}
@@ -374,7 +398,7 @@ class Report:
                 families.setdefault(entry.result.kind, []).append(entry)
         return families
 
-    @cached_property
+    @_memoised
     def dropped(self) -> list[ReportItem]:
         """List the entries that were dropped before they had a verdict."""
         return [entry for entry in self.entries if entry.dropped_undecided]
@@ -383,7 +407,7 @@ class Report:
         """Return a family's entries, without the `dropped`."""
         return [entry for entry in self.families.get(family, []) if not entry.dropped_undecided]
 
-    @cached_property
+    @_memoised
     def too_few(self) -> list[ReportItem]:
         """List the entries whose last round had too few answers to judge."""
         return [
@@ -400,7 +424,7 @@ class Report:
                 found.setdefault(last, []).append(entry)
         return found
 
-    @cached_property
+    @_memoised
     def attention(self) -> list[FlagGroup]:
         """Group the flags by code. Codes with a clear finding come first, and among those the gravest."""
         of_round = {flag.code: flag for flag in self.last.flags}
@@ -462,7 +486,7 @@ class Report:
             title: result.methods[name] for name, title in self._other_rules.items() if name in result.methods
         }
 
-    @cached_property
+    @_memoised
     def rules(self) -> MethodTable:
         verdicts = [
             (entry, {"This study": r.verdict, **self.other_rules(r)})
@@ -471,7 +495,7 @@ class Report:
         ]
         return _method_table(verdicts, lambda found: len(found) == 1)
 
-    @cached_property
+    @_memoised
     def pools(self) -> MethodTable:
         verdicts = [
             (entry, {POOL_NAMES[name]: place for name, place in r.pool_places.items()})
@@ -480,7 +504,7 @@ class Report:
         ]
         return _method_table(verdicts, lambda found: found <= {"inside"})
 
-    @cached_property
+    @_memoised
     def scores(self) -> Scores | None:
         """Score the experts for the coordinator only, since scores name experts and rest on known answers."""
         return scores_for_report(self.judgments, self.last.round) if self.audience == "coordinator" else None

@@ -42,7 +42,7 @@ def _lines(text: str, fit: Fit, width: float = _WIDTH, scale: float = 1) -> floa
 
 
 def _item_lines(item: "ShownItem", fit: Fit) -> float:
-    first, decision = item.results[0], item.planned.decision
+    first, decision = item.results[0], item.summary.decision_on(item.planned)
     beside = (76 if fit.is_airy else 41) * bool(first.share or item.results[1:])
     lines = max(_lines(item.item.text, fit, _WIDTH - beside), 2 if beside and not fit.is_airy else 1)
     if item.results[1:]:

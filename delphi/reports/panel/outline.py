@@ -9,7 +9,6 @@ from delphi.analysis.base.results import Flag, Priority
 from delphi.analysis.families.ratings import RatingResult
 from delphi.analysis.flags import severity
 from delphi.i18n import N_
-from delphi.protocol.decisions import Decision
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.rules.rule import FEWEST_ANSWERS, Rule
 from delphi.reports.panel.findings import DISAGREEMENTS, Doubt, doubt_of
@@ -54,7 +53,6 @@ class OutlineItem:
     """Its one outcome. It has none without a rule, or if each of several criteria has its own."""
     priorities: Sequence[tuple[Priority, int]]
     """Its rank on each score, with the number of items that were ranked with it."""
-    decision: Decision | None
 
     @property
     def round(self) -> int:
@@ -100,7 +98,7 @@ def paged(items: Sequence[OutlineItem]) -> list[list[OutlineItem]]:
 
 @dataclass(frozen=True)
 class Outline:
-    """It can be cached beside its report, which it does not keep alive."""
+    """It rests on the results alone, so it can be kept in a report's memo."""
 
     items: list[OutlineItem]
     """By domain, and within a domain from the most support to the least."""
@@ -138,7 +136,6 @@ class Outline:
                 section.entries[0].question.domain,
                 _item_outcome(report, section),
                 priorities.get(section.id, ()),
-                report.decisions.get(section.id),
             )
             for section in report.sections.values()
         ]

@@ -13,6 +13,7 @@ from markupsafe import Markup
 from delphi.analysis.families.ratings import RatingResult
 from delphi.formatting import listed, number
 from delphi.i18n import N_, _, ngettext, spoken
+from delphi.protocol.decisions import Decision
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.study import Protocol
 from delphi.questions.base import shown_reason
@@ -309,13 +310,17 @@ class PanelSummary:
     def checks(self) -> str:
         return checks_in_words(self.report.last.checks)
 
+    def decision_on(self, item: OutlineItem) -> Decision | None:
+        return self.report.decisions.get(item.section.id)
+
     @property
     def departures(self) -> list[OutlineItem]:
         """The items on which the study team decided otherwise than the vote."""
         return [
             item
             for item in self.outline.items
-            if item.decision and item.decision.departs_from(self.report.outcome_of(item.section.id))
+            if (decision := self.decision_on(item))
+            and decision.departs_from(self.report.outcome_of(item.section.id))
         ]
 
     @cached_property

@@ -9,6 +9,7 @@ from typing import Self
 from delphi.analysis.base.results import Flag, ItemResult, Priority
 from delphi.analysis.families.choices import ChoiceResult
 from delphi.analysis.families.ranking_results import RankingResult
+from delphi.i18n import spoken
 from delphi.protocol.answer_orders import Chain, Order, chains
 from delphi.protocol.criteria import cell_text
 from delphi.protocol.decisions import Decision
@@ -204,11 +205,16 @@ class ResultsTable:
 
     @classmethod
     def of(cls, report: Report) -> Self:
+        table = report.memo.get((cls, spoken.get()), lambda: cls._without_decisions(report))
+        return replace(table, decisions=report.decisions)
+
+    @classmethod
+    def _without_decisions(cls, report: Report) -> Self:
         groups = dict.fromkeys(each.group for result in report.analysis.items for each in result.groups)
         rounds = [each.round for each in report.analysis.rounds]
         rows, plan = list(_rows(report)), report.judgments.plan
         agreement = [each for each in index_tables(report) if each.key in ("agreement", "indices")]
-        return cls(rows, rounds, sorted(groups), plan, report.votes, "", report.decisions, {}, agreement)
+        return cls(rows, rounds, sorted(groups), plan, report.votes, agreement=agreement)
 
     def for_group(self, group: str) -> Self:
         """Return the table with one group's numbers, in the rows for which it has some to show.

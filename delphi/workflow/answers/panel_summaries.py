@@ -51,14 +51,14 @@ def cover_of(site: Site, db: Session, study: Study, round: int) -> Cover:
     return Cover(notes_of(db, study.id, round), _next_step(site, db, study, round, site.now()))
 
 
-def outline_of(site: Site, report: Report) -> Outline:
+def outline_of(report: Report) -> Outline:
     with use_language(DEFAULT):
-        return site.rendered(report, "outline", lambda: Outline.of(report))
+        return report.memo.get("outline", lambda: Outline.of(report))
 
 
 def panel_summary(site: Site, report: Report, cover: Cover | None = None, page: int = 1) -> PanelSummary:
     """Return that page of the panel's summary, or the nearest one that exists."""
-    outline = outline_of(site, report)
+    outline = outline_of(report)
     summary = PanelSummary(report, outline, cover or Cover(), page=min(max(page, 1), len(outline.pages)))
     if summary.page != 1:  # All the pages of a long summary would fill the memory.
         return summary

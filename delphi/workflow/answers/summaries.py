@@ -4,21 +4,24 @@ import secrets
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from markupsafe import Markup
+from pydantic_core import from_json
 from sqlmodel import Session, col, func, select
 
 from delphi.analysis.audience.filtering import Audience
 from delphi.analysis.base.judgments import Judgments
 from delphi.analysis.rounds.summary import Analysis
 from delphi.analysis.rounds.table import tabulate
+from delphi.collector import collector_paused
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
 from delphi.protocol.record import MeetingJudgment
 from delphi.protocol.study import Protocol
 from delphi.questions.base import LONGEST_TEXT
 from delphi.reports.documents import page_content
-from delphi.reports.report import Report, RoundRecord
+from delphi.reports.report import Memo, Report, RoundRecord
 from delphi.reports.summary_pages import SummaryPages
 from delphi.store.models.meetings import Agreement, Meeting
 from delphi.store.models.studies import AuditEntry, FlagAnswer, Round, Study, Summary
@@ -48,20 +51,34 @@ def judgments_cache_key(db: Session, protocol: Protocol, rounds: Sequence[Round]
 
 
 def _judgments(
-    site: Site, db: Session, protocol: Protocol, rounds: Sequence[Round], redactions: Redactions
+    site: Site,
+    db: Session,
+    protocol: Protocol,
+    rounds: Sequence[Round],
+    source: Hashable,
+    redactions: Redactions,
 ) -> Judgments:
     def read() -> Judgments:
         table = judgments_table(db, protocol, rounds)
         return tabulate(apply_redactions(table, redactions) if redactions else table, protocol)
 
-    source = judgments_cache_key(db, protocol, rounds)
     return site.rounds.get((source, *redactions.items()) if redactions else source, read)
 
 
+@collector_paused()  # Collections would take most of the time on a large round.
 def _frozen(db: Session, round: Round) -> Analysis:
     """Read a round's analysis. Where a meeting agreed an outcome after it, that meeting's replaces it."""
     made = agreements_on(db, round)
-    return Analysis.model_validate_json(made[-1].analysis if made else db.get_one(Summary, round.id).analysis)
+    # Parsing first needs half the memory of `model_validate_json`, which would hold a second tree.
+    stored = from_json(made[-1].analysis if made else db.get_one(Summary, round.id).analysis)
+    return Analysis.model_validate(stored)
+
+
+def _analysis_key(db: Session, round: Round) -> str:
+    """Return a digest that covers the round's analysis, so that no edit to the study discards it."""
+    if made := agreements_on(db, round):
+        return audit.digest(made[-1].analysis)
+    return db.exec(select(Summary.commitment).where(Summary.round_id == round.id)).one()
 
 
 def _joined(parts: Sequence[Analysis]) -> Analysis:
@@ -71,19 +88,23 @@ def _joined(parts: Sequence[Analysis]) -> Analysis:
     )
 
 
-def frozen_analysis(db: Session, rounds: Sequence[Round], then: Analysis | None = None) -> Analysis:
-    """Join the rounds' frozen analyses, followed by `then`."""
-    return _joined([*(_frozen(db, round) for round in rounds), *([then] if then else [])])
+def frozen_analysis(db: Session, rounds: Sequence[Round]) -> Analysis:
+    """Join the rounds' frozen analyses."""
+    return _joined([_frozen(db, round) for round in rounds])
 
 
-def analysis_of(site: Site, db: Session, rounds: Sequence[Round]) -> Analysis:
-    """Return `frozen_analysis` with each round from the cache, since reading a large one takes seconds."""
+def analysis_of(site: Site, db: Session, rounds: Sequence[Round], then: Analysis | None = None) -> Analysis:
+    """Return `frozen_analysis` from the cache, followed by `then`. Reading a large round takes seconds."""
+    parts = [site.analyses.get(_analysis_key(db, each), partial(_frozen, db, each)) for each in rounds]
+    return _joined([*parts, then] if then else parts)
 
-    def cached(round: Round) -> Analysis:
-        key = round.study_id, db.get_one(Study, round.study_id).edition, round.id
-        return site.analyses.get(key, lambda: _frozen(db, round))
 
-    return _joined(list(map(cached, rounds)))
+def _records(db: Session, rounds: Sequence[Round]) -> dict[int, RoundRecord]:
+    sealed = select(Summary.invited, Summary.commitment)
+    return {
+        each.number: RoundRecord(each.opens, each.closes, *db.exec(sealed.filter_by(round_id=each.id)).one())
+        for each in rounds
+    }
 
 
 def _replaced(db: Session, protocol: Protocol, round: Round) -> frozenset[str]:
@@ -117,21 +138,28 @@ def results_of(site: Site, db: Session, study: Study | StudyKey, round: int, aud
         analysis = analysis_of(site, db, rounds)
         protocol = protocol_as_rated(db, latest, rounds, analysis)
         redactions = redactions_of(db, study.id) if audience == "panel" else {}
-        summaries = {each.number: db.get_one(Summary, each.id) for each in rounds}
+        source, replaced = judgments_cache_key(db, protocol, rounds), _replaced(db, protocol, rounds[-1])
+        drops = audit.details_of(db, study.id, Action.ITEM_DROPPED).values()
+        dropped_from = {entry["item"]: entry["round"] for entry in drops}
+        figures = (
+            (audience, source, *redactions.items()),
+            tuple(_analysis_key(db, each) for each in rounds),
+            replaced,
+            frozenset((item, since) for item, since in dropped_from.items() if since <= round),
+        )
         answers = select(FlagAnswer, Round.number).join(Round).where(Round.study_id == study.id)
         mask = name_mask(site, db, study.id)
         return Report(
             title=protocol.title,
             audience=audience,
-            judgments=_judgments(site, db, protocol, rounds, redactions).under(analysis.rulebooks),
+            judgments=_judgments(site, db, protocol, rounds, source, redactions).under(analysis.rulebooks),
             full_analysis=analysis,
             mask=mask,
-            codes=released_codes(site, db, study, lambda: _judgments(site, db, protocol, rounds, {}), mask),
+            codes=released_codes(
+                site, db, study, lambda: _judgments(site, db, protocol, rounds, source, {}), mask
+            ),
             aliases=aliases_of(db, study.id),
-            records={
-                each.number: RoundRecord(each.opens, each.closes, summary.invited, summary.commitment)
-                for each, summary in zip(rounds, summaries.values(), strict=True)
-            },
+            records=_records(db, rounds),
             timezone=protocol.timezone,
             simulated=protocol.simulated,
             appearance=appearance_of(site, db, study),
@@ -142,13 +170,11 @@ def results_of(site: Site, db: Session, study: Study | StudyKey, round: int, aud
                 for question in protocol_in_round(db, latest, each).questions.values()
                 if question.text != protocol.questions[question.id].text
             },
-            dropped_from={
-                entry["item"]: entry["round"]
-                for entry in audit.details_of(db, study.id, Action.ITEM_DROPPED).values()
-            },
+            dropped_from=dropped_from,
             votes=frozenset(each.number for each in rounds if each.meeting_id),
             changes=wording_changes(site, db, study.id, latest, round),
-            replaced=_replaced(db, protocol, rounds[-1]),
+            replaced=replaced,
+            memo=site.memos.get(figures, Memo),
             outcomes={
                 (made.item, each.number): shared_outcome(made)
                 for each in rounds
@@ -164,7 +190,7 @@ def results_of(site: Site, db: Session, study: Study | StudyKey, round: int, aud
 
 
 def pages_of(site: Site, report: Report) -> SummaryPages:
-    return site.rendered(report, "pages", lambda: SummaryPages.of(report))
+    return site.rendered(report.memo, "pages", lambda: SummaryPages.of(report))
 
 
 def content_of(site: Site, report: Report, view: str = "", number: int = 1) -> Markup:
@@ -219,7 +245,7 @@ def answer_flag(site: Site, round: Round, *, item: str, code: str, text: str, by
     if not 0 < len(text) <= LONGEST_TEXT:
         raise Refused(f"Write an answer of up to {LONGEST_TEXT:,} characters.")
     with site.db.write() as db:
-        trail, analysis = audit.lock_trail(db, round.study_id), frozen_analysis(db, [round])
+        trail, analysis = audit.lock_trail(db, round.study_id), analysis_of(site, db, [round])
         raised = {(result.question_id, flag.code) for result in analysis.items for flag in result.flags}
         if (item, code) not in raised | {("", flag.code) for flag in analysis.rounds[0].flags}:
             raise Refused(f"Round {round.number} has no such flag.")

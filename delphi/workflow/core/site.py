@@ -75,15 +75,20 @@ class Site:
         self.now = clock
         self.base_url = settings.base_url or "http://127.0.0.1:8000"
         self.protocols = Cache(200)
+        self.protocols_by_content = Cache(12)
         self.drafts = Cache(12)
         self.rounds = Cache(12)
         self.analyses = Cache(12)
+        self.memos = Cache(12)
         self.reports = Cache(12)
         self.decided_reports = Cache(4)
         self.codings = Cache(12)
         self.suggesters = Cache(6)
+        self.panel_plans = Cache(12)
         self.meeting_parts = Cache(500)
         self.rendered = Derivatives().get
+        self.serves_pages = True
+        """False in a process that only runs the engine, and so need not prepare any."""
         self.study_attempts: dict[int, StudyAttempts] = {}
         self.feedback_checks: dict[int, FeedbackCheck] = {}
         """The latest check of each real-time round, by the round's id."""

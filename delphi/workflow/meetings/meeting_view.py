@@ -215,7 +215,7 @@ class MeetingView:
         self, report: Report, medium: str, items: Collection[str] | None = None, page: int = 1
     ) -> PanelSummary:
         """Return the panel's summary of a report, or of some of its items. A screen gets one page's worth."""
-        outline = outline_of(self.site, report)
+        outline = outline_of(report)
         only = None if items is None else [each for each in outline.items if each.section.id in items]
         if medium != "meeting":
             return PanelSummary(report, outline, medium=medium, only=only)

@@ -19,7 +19,7 @@ from delphi.store.models.studies import Coordinator, Round, RoundState, Study
 from delphi.workflow.accounts.coordinators import actor
 from delphi.workflow.answers.idea_board import board_of
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.summaries import frozen_analysis
+from delphi.workflow.answers.summaries import analysis_of
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.meetings import outcome_drafts, transactions
@@ -177,4 +177,4 @@ def end_meeting(site: Site, sat: MeetingTransaction) -> None:
         return
     dismiss_guests(sat)
     if not study.ended and (closed := closed_rounds(db, study.id)):
-        plan_later_rounds(site, db, sat.trail, closed[-1], frozen_analysis(db, closed), sat.now)
+        plan_later_rounds(site, db, sat.trail, closed[-1], analysis_of(site, db, closed), sat.now)

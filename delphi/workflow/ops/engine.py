@@ -7,8 +7,8 @@ from sqlmodel import col, select
 
 from delphi.store.models.studies import Round, RoundState, Study
 from delphi.workflow.answers import realtime
-from delphi.workflow.answers.panel_summaries import prepare_summary
 from delphi.workflow.core.site import Site
+from delphi.workflow.ops.preparing import prepare_pages
 from delphi.workflow.rounds import lifecycle
 from delphi.workflow.rounds.closing import close_round
 from delphi.workflow.rounds.retries import run_with_backoff
@@ -54,7 +54,8 @@ def _advance(site: Site, round: Round, now: datetime) -> None:
         lifecycle.close_early(site, round, now=now)
     if complete or now >= deadline:
         close_round(site, round, now=now)
-        prepare_summary(site, round)
+        if site.serves_pages:
+            prepare_pages(site, round)
     elif overrun:
         lifecycle.postpone_for_extensions(site, round, now=now)
     elif reminding:

@@ -42,7 +42,7 @@ def _experts_texts(site: Site, db: Session, study: Study) -> Counter[str]:
     texts.update({text for step in steps for text in step.results.values()})
     protocol = protocol_of(site, db, study)
     if rounds := closed_rounds(db, study.id):
-        key = "texts", study.id, study.edition, judgments_cache_key(db, protocol, rounds)
+        key = "texts", judgments_cache_key(db, protocol, rounds)
         texts.update(site.rounds.get(key, lambda: _texts_in(judgments_table(db, protocol, rounds))))
     return texts
 

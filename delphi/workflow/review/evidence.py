@@ -54,9 +54,13 @@ def _results_by_item(report: Report) -> dict[str, list[ItemResult]]:
     return found
 
 
-def ballots_on(site: Site, report: Report, item: str) -> list[Ballot]:
+def results_by_item(report: Report) -> dict[str, list[ItemResult]]:
+    return report.memo.get("results by item", lambda: _results_by_item(report))
+
+
+def ballots_on(report: Report, item: str) -> list[Ballot]:
     """Return every round's results for an item, oldest first, whatever it meant at the time."""
-    results = site.rendered(report, "results by item", lambda: _results_by_item(report)).get(item, [])
+    results = results_by_item(report).get(item, [])
     plan, rounds, found = report.judgments.plan, {each.round: each for each in report.analysis.rounds}, []
     for number, own in groupby(results, key=lambda result: result.round):
         entries = [

@@ -156,7 +156,7 @@ def history_of(
     for step in steps:
         if step.action == Action.ITEM_DROPPED and step.details["item"] in family:
             chapter(step.details["round"]).drops.append(step)
-    ballots = [ballot for each in members for ballot in ballots_on(site, worklist.report, each.id)]
+    ballots = [ballot for each in members for ballot in ballots_on(worklist.report, each.id)]
     for evidence in evidence_on(site, db, study, worklist.report, ballots, reader=reader):
         chapter(evidence.ballot.round).evidence.append(evidence)
     for decision in decision_log(db, study.id):

@@ -90,6 +90,10 @@ def _findings(report: Report) -> dict[str, Findings]:
     return found
 
 
+def findings_of(report: Report) -> dict[str, Findings]:
+    return report.memo.get("findings", lambda: _findings(report))
+
+
 @dataclass(frozen=True)
 class Worklist:
     protocol: Protocol
@@ -147,7 +151,7 @@ def worklist_of(
 ) -> Worklist:
     """Gather the items after the last closed round. A caller that already holds the `draft` passes it."""
     report = results_of(site, db, study, last_closed(db, study), audience)
-    findings = site.rendered(report, "findings", lambda: _findings(report))
+    findings = findings_of(report)
     protocol, draft = protocol_of(site, db, study), draft or next_round_draft(site, db, study)
     decisions, comments = standing_decisions(db, protocol, study.id), count_comments(db, study.id)
     drafted, numbers = draft.items if draft else {}, protocol.numbers

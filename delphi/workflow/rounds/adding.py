@@ -14,7 +14,7 @@ from delphi.store.models.meetings import Meeting
 from delphi.store.models.studies import Round, RoundState, Study
 from delphi.workflow.answers.judgments import closed_rounds
 from delphi.workflow.answers.rated_wording import under_present_wording
-from delphi.workflow.answers.summaries import frozen_analysis
+from delphi.workflow.answers.summaries import analysis_of
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds.drafting.changes import draft_row
@@ -125,7 +125,7 @@ def add_round(
         round.items = [id for id in own_questions if protocol.asked_in(id, place)]
         if all(each.state == RoundState.CLOSED for each in standing):
             if closed := closed_rounds(db, study.id):
-                results = under_present_wording(db, study.id, frozen_analysis(db, closed))
+                results = under_present_wording(db, study.id, analysis_of(site, db, closed))
                 narrow([round], next_round(protocol, results, {*round.items}).items)
             db.add(draft := draft_row(db, study.id))
             draft.is_held = opens <= now

@@ -13,6 +13,7 @@ from sqlmodel import Session, col, func, select
 from delphi.analysis.base.judgments import Judgments
 from delphi.analysis.rounds.summary import Analysis, summarise
 from delphi.analysis.rounds.table import tabulate
+from delphi.collector import collector_paused
 from delphi.formatting import format_time
 from delphi.protocol.actions import Action
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
@@ -39,7 +40,7 @@ from delphi.workflow.answers.judgments import (
 )
 from delphi.workflow.answers.latest_answers import last_answers
 from delphi.workflow.answers.not_asked import Omissions, find_omissions, omissions_digest, store_omissions
-from delphi.workflow.answers.summaries import frozen_analysis, judgments_cache_key
+from delphi.workflow.answers.summaries import analysis_of, judgments_cache_key
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds.ending import plan_later_rounds
@@ -104,7 +105,7 @@ def freeze(
         omissions = find_omissions(db, protocol, round, answers, set(before["expert"].unique()))
     own = [round_table(protocol, round.number, answers), not_asked_table(protocol, round.number, omissions)]
     table = concat_tables([before, *own])
-    with _hiding_error_messages():
+    with _hiding_error_messages(), collector_paused():
         judgments = tabulate(table, protocol).with_groups(groups, round.number)
         judgments = judgments.under(rulebooks_of(db, protocol, round.study_id))
         analysis = summarise(judgments, [round.number])
@@ -179,7 +180,7 @@ def close_round(site: Site, round: Round, *, now: datetime) -> None:
         if answered >= FEWEST_ANSWERS and not cause:
             earlier = closed_rounds(db, study.id)
             frozen = freeze(db, protocol, round, earlier, answers, _invited_groups(db, round))
-            so_far = frozen_analysis(db, earlier, then=frozen.analysis)
+            so_far = analysis_of(site, db, earlier, then=frozen.analysis)
             source = judgments_cache_key(db, protocol, [*earlier, round])
 
     with site.db.write() as db:

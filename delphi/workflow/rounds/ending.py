@@ -13,7 +13,7 @@ from delphi.store.models.messages import Kind, Message, MessageStatus
 from delphi.store.models.studies import Round, Study
 from delphi.workflow.answers.judgments import closed_rounds
 from delphi.workflow.answers.rated_wording import under_present_wording
-from delphi.workflow.answers.summaries import frozen_analysis
+from delphi.workflow.answers.summaries import analysis_of
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds.adding import narrow, set_aside
@@ -98,4 +98,4 @@ def end_if_reviewed(site: Site, db: Session, trail: audit.TrailWriter, study_id:
     """Decide again on a study that waits, now that its summary has been released."""
     if reason_to_end(db, study_id):
         closed = closed_rounds(db, study_id)
-        plan_later_rounds(site, db, trail, closed[-1], frozen_analysis(db, closed), now)
+        plan_later_rounds(site, db, trail, closed[-1], analysis_of(site, db, closed), now)

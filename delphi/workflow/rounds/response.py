@@ -62,7 +62,8 @@ def _day(round: Round, time: datetime, zone: ZoneInfo) -> int:
 def _curve(db: Session, study: Study, round: Round, zone: ZoneInfo, now: datetime) -> ResponseCurve:
     if round.state == RoundState.CLOSED:
         done = select(func.count()).where(Participation.round_id == round.id, col(Participation.finished))
-        invited, total = db.get_one(Summary, round.id).invited, db.exec(done).one()
+        invited = db.exec(select(Summary.invited).where(Summary.round_id == round.id)).one()
+        total = db.exec(done).one()
     else:
         groups = by_group(db, study, round).values()
         invited, total = sum(n.total() for n in groups), sum(n["Finished"] for n in groups)

@@ -8,6 +8,7 @@ from hashlib import sha256
 from itertools import dropwhile
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import event
 from sqlalchemy.orm import object_session
 from sqlmodel import Session, col, select
@@ -74,7 +75,8 @@ def with_free_slug(db: Session, protocol: Protocol) -> Protocol:
     """Return the protocol with a number added to its slug if that is taken."""
     audit.lock_trail(db, audit.INSTALLATION)  # without the lock, two creations could both find one slug free
     alike = select(Study.slug).where(col(Study.slug).startswith(protocol.slug[:56]))
-    return edits.edited(protocol, slug=edits.unused_name(protocol.slug, set(db.exec(alike))))
+    slug = edits.unused_name(protocol.slug, set(db.exec(alike)))
+    return protocol if slug == protocol.slug else edits.edited(protocol, slug=slug)
 
 
 def late_start_problem(protocol: Protocol, now: datetime) -> str | None:
@@ -304,17 +306,25 @@ def _note_new_edition(study: Study, *_: Any) -> None:
         db.info["new edition"] = True
 
 
+def _stored(db: Session, study_id: int) -> dict[str, Any]:
+    specs = select(ItemVersion.item, ItemVersion.spec).where(ItemVersion.study_id == study_id)
+    latest = dict(db.exec(specs.order_by(col(ItemVersion.position), col(ItemVersion.version))).all())
+    return {**db.get_one(Study, study_id).protocol, "items": list(latest.values())}
+
+
 def stored_protocol(db: Session, study_id: int) -> Protocol:
     """Read the protocol with each item's latest version. `protocol_of` caches this."""
-    latest = {row.item: row.spec for row in item_versions(db, study_id)}
-    return Protocol.model_validate({**db.get_one(Study, study_id).protocol, "items": list(latest.values())})
+    return Protocol.model_validate(_stored(db, study_id))
 
 
 def protocol_of(site: Site, db: Session, study: Study | StudyKey) -> Protocol:
     """Return the study's protocol, with the latest version of each item."""
 
     def load() -> Protocol:
-        return stored_protocol(db, study.id)
+        stored = _stored(db, study.id)
+        content = sha256(to_json(stored)).digest()
+        # Most editions leave the protocol as it was. Each gets a copy, so that `site.rendered` starts anew.
+        return site.protocols_by_content.get(content, lambda: Protocol.model_validate(stored)).model_copy()
 
     # An uncommitted edition is not cached: if this transaction fails, another edit will reuse its number.
     return load() if "new edition" in db.info else site.protocols.get((study.id, study.edition), load)

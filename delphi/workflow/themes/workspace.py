@@ -73,7 +73,7 @@ def _material(site: Site, db: Session, study: Study, meetings: tuple[int, ...]) 
         groups = [nominal_group(site, db, id) for id in meetings]
         texts = [
             *(idea for each in groups for idea in each.ideas),
-            *(texts_of(report.judgments) if report else ()),
+            *(report.memo.get("texts", lambda: texts_of(report.judgments)) if report else ()),
         ]
         ids = {text.source: site.links.seal(f"text-{study.id}", text.source)[:16] for text in texts}
         return Material(

@@ -14,6 +14,7 @@ from delphi.questions.numbers import read_typed
 from delphi.reports import planning_text
 from delphi.store.models.drafts import Draft
 from delphi.web.coordinator.builder.pages import draft_page, draft_protocol, draft_routes
+from delphi.web.pages import current_site
 from delphi.web.security import rate_limit
 from delphi.workflow.drafts.editing import panel_in_draft
 
@@ -56,7 +57,8 @@ def size(draft: Draft) -> Response:
     typed = {key: request.args.get(key, f"{PanelDesign.model_fields[key].default:g}") for key in _PERCENTAGES}
     plan = error = None
     try:
-        plan = plan_for(_design(designs[chosen], rows, typed))
+        design = _design(designs[chosen], rows, typed)
+        plan = current_site().panel_plans.get(design.model_dump_json(), lambda: plan_for(design))
     except Refused as refusal:
         error = f"There is no plan yet: {refusal}"
     return draft_page(
