@@ -34,3 +34,13 @@ function redraw(place, html) {
   place.innerHTML = place.shown = html;
   if (focused) focusPlace(place);
 }
+
+// When Back brings a page out of its memory, Safari resets the fields that have autocomplete off. The old values
+// would then be sent as if they were changes, so the present values become the ones that a reset restores.
+addEventListener("pagehide", () => {
+  for (const option of document.querySelectorAll("option")) option.defaultSelected = option.selected;
+  for (const field of document.querySelectorAll("input, textarea")) {
+    if (field.type === "radio" || field.type === "checkbox") field.defaultChecked = field.checked;
+    else field.defaultValue = field.value;
+  }
+});
