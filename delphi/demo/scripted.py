@@ -3,17 +3,18 @@
 import tomllib
 from datetime import datetime
 from random import Random
-from typing import Any
 
 from sqlmodel import col, select
 
+from delphi.demo.coordinator import play_coordinator
 from delphi.demo.simulation import Panellist, seat_for_link
 from delphi.files.study import load_attachments
 from delphi.protocol.panel import Invitee
 from delphi.protocol.schedule import DAY
 from delphi.protocol.study import Protocol
 from delphi.resources import CONFIG
-from delphi.store.models.studies import Contact, Participant
+from delphi.store.models.studies import Contact, Coordinator, Participant
+from delphi.workflow.answers.messages import suggest
 from delphi.workflow.answers.saving import finish, save_answers
 from delphi.workflow.core.site import Site
 from delphi.workflow.ops.engine import tick
@@ -21,23 +22,16 @@ from delphi.workflow.studies.seats import expert_link, give_consent
 from delphi.workflow.studies.studies import create_study
 
 
-def play_scripts(site: Site) -> dict[str, dict[str, str]]:
-    """Play each scripted study, and return by study the links to the seats that are left for visitors."""
-    scripts = [
-        tomllib.loads(path.read_text(encoding="utf-8")) for path in sorted((CONFIG / "demo").glob("*.toml"))
-    ]
-    return {script["slug"]: _play(site, script) for script in scripts}
-
-
-def _play(site: Site, script: dict[str, Any]) -> dict[str, str]:
-    now, simulation = site.now(), script["simulation"]
+def play_script(site: Site, owner: Coordinator, slug: str) -> dict[str, str]:
+    """Play a study, and return the links to the seats that are left for visitors, by their description."""
+    script = tomllib.loads((CONFIG / "demo" / f"{slug}.toml").read_text(encoding="utf-8"))
+    now, simulation = site.now(), script.pop("simulation")
     today = now.date()
     rounds = [
         {"opens": today + opens * DAY, "closes": today + closes * DAY} for opens, closes in simulation["days"]
     ]
-    given = {key: value for key, value in script.items() if key != "simulation"}
-    load_attachments(given, CONFIG / "demo")
-    protocol = Protocol.model_validate({**given, "rounds": rounds, "simulated": True})
+    load_attachments(script, CONFIG / "demo")
+    protocol = Protocol.model_validate({**script, "rounds": rounds, "simulated": True})
     groups = [group for group, size in simulation["groups"].items() for _ in range(size)]
     panel = [
         Invitee(f"panellist{k:02}@example.org", f"Panellist {k:02}", group)
@@ -52,6 +46,7 @@ def _play(site: Site, script: dict[str, Any]) -> dict[str, str]:
 
     rng = Random(protocol.slug)
     people = [Panellist(k, group, simulation["items"], rng) for k, group in enumerate(groups)]
+    suggestions = simulation.get("suggestions", [])
     for window in protocol.windows:
         if window.opens > now:
             break
@@ -62,13 +57,12 @@ def _play(site: Site, script: dict[str, Any]) -> dict[str, str]:
             if person.number == 0 or rng.random() > simulation["absent"]:
                 when = window.opens + rng.random() * (min(window.closes, now) - window.opens)
                 _answer(site, person, link, when, running)
-        if running:
-            return {
-                "Answer as an expert who took part in round 1": links[0],
-                "Answer as a newcomer": links[-1],
-            }
-        tick(site, window.closes)
-    return {}
+                if suggestions:
+                    suggest(site, seat_for_link(site, link, when), suggestions.pop(), now=when)
+        if not running:
+            tick(site, window.closes)
+    play_coordinator(site, study, owner, simulation)
+    return {"Answer as an expert who took part in round 1": links[0], "Answer as a newcomer": links[-1]}
 
 
 def _answer(site: Site, person: Panellist, link: str, now: datetime, running: bool) -> None:

@@ -13,8 +13,6 @@ from delphi.protocol.study import Protocol
 from delphi.questions.base import Answer, Question
 from delphi.questions.bins import Binned
 from delphi.questions.conditional import SUPPOSED, Conditional
-from delphi.questions.intervals import IdeaInterval
-from delphi.questions.proportion import Proportion
 from delphi.questions.quantiles import Quantiles
 from delphi.questions.quantity import Quantity
 from delphi.questions.rating import Rating
@@ -45,13 +43,6 @@ class Panellist:
         return {item: self._answer(protocol.questions[item], self.leanings[item]) for item in round.items}
 
     def _answer(self, question: Question, leaning: dict[str, Any]) -> Submission:
-        if "entries" in leaning:  # ready-made form fields, for any kind of question
-            entries = leaning["entries"]
-            varies = question.id in self.views and leaning.get("varies", 0)
-            position = self.number + len(entries) // 2 * varies
-            self.views[question.id] = 0
-            return Submission(Part(entries[position] if position < len(entries) else {}, None), None)
-
         camps = leaning["camps"]
         centre = camps[self.group] if isinstance(camps, dict) else camps[self.number % len(camps)]
         before = self.views.get(question.id)
@@ -67,7 +58,7 @@ class Panellist:
         low = centre < centres[-1] if centres[0] < centres[-1] else view < 0
         side = ("up" if view > (before or 0) else "down") if moved else "low" if low else "high"
         unsaid = leaning.get(side, [])
-        reason = unsaid.pop() if unsaid and self.rng.random() < (0.8 if moved else 0.3) else ""
+        reason = unsaid.pop() if unsaid and self.rng.random() < (0.8 if moved else 0.4) else ""
         return Submission(Part(fields, None), Part(Note(reason), None))
 
     def _fields(
@@ -90,11 +81,6 @@ class Panellist:
         if isinstance(question, Binned):
             below = [round(question.total * belief.cdf(log(edge))) for edge in question.edges[1:-1]]
             return question.fill({"amounts": [b - a for a, b in pairwise([0, *below, question.total])]})
-        if isinstance(question, Proportion):
-            return question.fill({"mean": at(0.5), "size": _rounded((100 / middle - 1) / doubt**2)})
-        if isinstance(question, IdeaInterval):
-            sure = 70 + 5 * (self.number % 5)
-            return question.fill({"lower": at(0.05), "best": at(0.5), "upper": at(0.95), "confidence": sure})
         assert isinstance(question, Quantiles)
         answer: Answer = {"values": [at(p) for p in question.points.values()]}
         if isinstance(question, Conditional):

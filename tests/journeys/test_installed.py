@@ -28,11 +28,14 @@ def test_the_demo_from_a_wheel(tmp_path, open_browser, pango):
         coordinator, expert = open_browser(1280), open_browser()
         coordinator.goto(re.search(r"http\S+", log.read_text())[0])
         expect(coordinator.locator("main")).to_contain_text("simulated")
-        coordinator.click("text=Planning a trial of asthma care")
+        assert_usable(coordinator)
+        for link in coordinator.locator("#tour a").all():
+            assert coordinator.request.get(link.evaluate("link => link.href")).ok
+        coordinator.click("text=A prior for a trial")
         expert.goto(coordinator.get_by_text("took part in round 1").get_attribute("href"))
-        expert.check('[name="attacks.rating"][value="1"]')
+        expert.check('[name="day28.rating"][value="1"]')
         expert.get_by_text("What changed your mind?").locator("visible=true").first.click()
-        expert.fill('[name="attacks.reason"]', "A visitor was here")
+        expert.fill('[name="day28.reason"]', "A visitor was here")
         expect(expert.locator(".saving")).to_have_text("All changes saved")
 
         coordinator.click("text=Close the round now")

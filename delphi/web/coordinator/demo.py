@@ -18,8 +18,8 @@ class Tour:
     coordinator: Coordinator
     seats: dict[str, dict[str, str]]
     """For each study's slug, experts' links that a visitor may use, by their description."""
-    pages: dict[str, str] = field(default_factory=dict)
-    """A link to each kind of page, by its description."""
+    meeting_console: str
+    meeting_door: str
     token: str = field(default_factory=lambda: secrets.token_hex(12))
 
 

@@ -7,12 +7,10 @@ import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from delphi.demo.builder import populate
 from delphi.files.study import read_study, read_uploaded_study, study_text
 from delphi.protocol.editing.study_templates import templates
 from delphi.protocol.rules.wording import explain_on_scale
 from delphi.protocol.study import Protocol
-from delphi.store.models.studies import Coordinator
 from delphi.workflow.record.verification import verify
 from delphi.workflow.rounds.drafting.edits import add_item
 from tests.support.builder import PANEL, Builder
@@ -265,7 +263,8 @@ def test_translations_follow_their_texts(builder):
     builder.do("welcome", "Save", {"about1.options": "Over 10 years\nNever"})
     after = builder.protocol.translations["de"]
     assert after.items == {id: before.items[id] for id in ("daily-life", "side-effects")}
-    assert after.about["experience"].options == (before.about["experience"].options[2], "")
+    assert after.about["experience"].options == tuple(before.about["experience"].options[k] for k in (2, 1))
+    assert after.to_check == (("about", "experience", "options", 1),)
 
 
 def test_a_test_mail_has_the_coordinators_words_and_goes_to_them_alone(builder, installation, mail_server):
@@ -327,16 +326,23 @@ def test_a_draft_whose_dates_have_passed_says_so_and_can_still_be_previewed(buil
 
 
 def test_a_draft_is_private_and_can_be_deleted(builder, installation):
-    with installation.site.db.read() as db:
-        links = populate(installation.site, db.get_one(Coordinator, 1))
-    assert {builder.visitor.open(link).status for link in links.values()} == {200}
+    builder.start()
+    assert "/drafts/1/" in builder.visitor.open("/").html
     installation.sql(
         "insert into coordinator (id, email, name, password_hash) values (2, 'b@example.org', 'B', '')"
     )
     installation.sql("update draft set coordinator_id = 2")
     stranger, parts = (
         installation.app.test_client(),
-        {"draft": 1, "id": "pain", "name": "summary", "code": "es"},
+        {
+            "draft": 1,
+            "id": "pain",
+            "name": "summary",
+            "code": "es",
+            "number": 1,
+            "digest": "0",
+            "part": "consent",
+        },
     )
     for rule in installation.app.url_map.iter_rules():
         if "draft" in rule.arguments:
@@ -346,7 +352,7 @@ def test_a_draft_is_private_and_can_be_deleted(builder, installation):
                 404,
                 True,
             )
-    assert "low back pain" not in builder.visitor.open("/").text
+    assert "/drafts/1/" not in builder.visitor.open("/").html
 
     builder.start().do("launch", "Delete the draft")
     assert installation.sql("select id from draft") == [(1,)]

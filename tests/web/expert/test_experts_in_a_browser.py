@@ -1,23 +1,18 @@
+from datetime import timedelta
+
 from playwright.sync_api import expect
-from sqlmodel import select
 
-from delphi.demo.experts import populate
-from delphi.store.models.studies import Coordinator
 from delphi.workflow.rounds.items import revise_item
-from tests.support.browser import assert_usable
-from tests.support.installation import PASSWORD
+from tests.support.browser import assert_usable, signed_in
 
-
-def demo_links(live_installation):
-    live_installation.coordinator()
-    with live_installation.site.db.read() as db:
-        coordinator = db.exec(select(Coordinator)).one()
-    return populate(live_installation.site, coordinator)
+ITEMS = [{"id": id, "kind": "rating", "text": id} for id in ("pain", "work")]
 
 
 def test_the_panel_appears_after_ones_answer_and_asking_loses_nothing(live_installation, open_browser):
+    live_installation.create(groups=[""] * 7, items=ITEMS, real_time=True).open(1).rate(9, 8, 9, 7, 8, 9)
+    live_installation.go(timedelta(hours=1))
     page = open_browser()
-    page.goto(demo_links(live_installation)["As an expert: answer a real-time Delphi"])
+    page.goto(live_installation.link(6))
     page.check("#consent")
     page.get_by_role("button", name="Start").click()
     item = page.locator("[data-item=pain]")
@@ -38,13 +33,19 @@ def test_the_panel_appears_after_ones_answer_and_asking_loses_nothing(live_insta
 
 
 def test_the_inbox_and_the_discussion_are_usable_on_a_phone(live_installation, open_browser):
-    links, page = demo_links(live_installation), open_browser()
-    page.goto(f"{live_installation.site.base_url}/sign-in")
-    page.fill("[name=email]", "lead@example.org")
-    page.fill("[name=password]", PASSWORD)
-    page.get_by_role("button", name="Sign in").click()
-    page.get_by_role("heading", name="Your studies").wait_for()
-    for link in list(links.values())[:6]:
+    about = [{"id": "role", "text": "Which describes you best?", "options": ["Patient", "Surgeon"]}]
+    study = live_installation.create(items=ITEMS, about=about, suggestions=True, discussion=True).open(1)
+    for person in range(4):
+        study.answer(person, {"about.role": "Patient", "pain.rating": "7", "suggestion": f"Sleep {person}"})
+    expert, own = study.visitor(), study.link(0)
+    expert.open(f"{own}/ask/pain")
+    expert.submit({"text": "Every night?"}, button="Send the question")
+    study.close(1)
+    expert.open(f"{own}/discussion/pain")
+    expert.submit({"text": "It depends on the job."}, button="Send the post")
+    page, inbox = signed_in(study, open_browser()), f"{study.site.base_url}/studies/knee/inbox"
+    trays = [f"{inbox}/{tray}" for tray in ("questions", "suggestions", "posts", "about")]
+    for link in (*trays, f"{own}/about", f"{own}/discussion/pain"):
         assert page.goto(link).ok and page.url == link
         assert_usable(page)
 

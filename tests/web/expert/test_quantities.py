@@ -6,7 +6,6 @@ from random import Random
 
 import pytest
 
-from delphi import demo
 from delphi.questions import KINDS
 from delphi.questions.quantity import Quantity
 from delphi.workflow.answers.summaries import summary_links
@@ -164,13 +163,3 @@ def test_a_full_page_of_curves_with_feedback_stays_within_50_kb_and_4_requests(i
     bodies = [expert.client.get(path, headers={"Accept-Encoding": "gzip"}).data for path in paths]
     assert gzip.decompress(bodies[0]).count(b'aria-label="Your curve') == 50
     assert len(bodies) <= 4 and sum(map(len, bodies)) < 50_000
-
-
-@pytest.mark.databases("sqlite")
-def test_the_demo_asks_in_every_format(installation):
-    page = installation.visitor().open(
-        next(iter(demo.create_demo(installation.site).seats["sepsis"].values()))
-    )
-    assert "Read the evidence (version 1)" in page.text
-    asked = {kind for (kind,) in installation.sql("SELECT json_extract(spec, '$.kind') FROM itemversion")}
-    assert asked >= {kind for kind in KINDS if issubclass(KINDS[kind], Quantity)}
