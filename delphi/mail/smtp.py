@@ -136,6 +136,24 @@ def _open(settings: Settings, stack: ExitStack) -> smtplib.SMTP:
     return server
 
 
+def _explained(error: Exception) -> str:
+    """Say what a failure to connect usually means, followed by its own words for whoever is asked to help."""
+    match error:
+        case socket.gaierror():
+            advice = "no server has that name. Check its spelling"
+        case ssl.SSLCertVerificationError():
+            advice = "its certificate is not trusted, or is for another name"
+        case ssl.SSLError():
+            advice = "it does not use that kind of connection on this port. Try STARTTLS, or another port"
+        case smtplib.SMTPNotSupportedError():
+            advice = "it does not offer that. Check the kind of connection, and whether it needs a user name"
+        case ConnectionRefusedError() | TimeoutError() | smtplib.SMTPServerDisconnected():
+            advice = "it does not answer. Check the port and the kind of connection, or ask about a firewall"
+        case _:
+            return str(error)
+    return f"{advice} ({str(error).rstrip('.')})."
+
+
 def _hang_up_on_stopping(sock: socket.socket, stopping: Callable[[], bool], closed: threading.Event) -> None:
     """Cut the connection soon after a shutdown begins, so a hung server cannot keep the process alive."""
     while not stopping():
@@ -160,7 +178,7 @@ def smtp_connection(settings: Settings, stopping: Callable[[], bool] = lambda: F
             raise MailServerError(f"The mail server answered: {reply}") from None
         except (OSError, UnicodeError) as error:
             host = urlsplit(settings.smtp_url or "").hostname
-            raise MailServerError(f"The mail server {host} could not be used: {error}") from None
+            raise MailServerError(f"The mail server {host} could not be used: {_explained(error)}") from None
         stack.callback((closed := threading.Event()).set)
         threading.Thread(target=_hang_up_on_stopping, args=(server.sock, stopping, closed)).start()
         yield partial(_send, server)

@@ -1,81 +1,24 @@
-"""Uploaded pictures. Each is drawn afresh, so that only its pixels are kept."""
+"""The logo, and the pictures that the team's texts can show."""
 
-import warnings
-from io import BytesIO
-from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import ClassVar
 
 from pydantic import field_validator
 
 from delphi.questions.dossier import Attachment
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-MOST_PIXELS = 25_000_000
-_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
-
-
-def _format_of(file: str) -> str:
-    if (format := _FORMATS.get(PurePath(file).suffix.lower())) is None or not file.isprintable():
-        raise ValueError(f"“{file}” cannot be used as a picture. Save it as a PNG or JPEG file")
-    return format
-
-
-def _is_bare_jpeg(image: "Image", content: bytes) -> bool:
-    """Say whether a JPEG file has nothing but its pixels, so that it need not lose quality once more."""
-    segments = [(name, len(data)) for name, data in getattr(image, "applist", ())]
-    return segments == [("APP0", 14)] and content.find(b"\xff\xd9") == len(content) - 2
-
-
-def _redrawn(content: bytes, format: str, box: tuple[int, int]) -> bytes:
-    from PIL import Image, ImageOps
-
-    image: Image.Image = Image.open(BytesIO(content), formats=["PNG", "JPEG", "WEBP", "GIF"])
-    fits = image.width <= box[0] and image.height <= box[1]
-    image.draft(None, (max(box), max(box)))  # a large JPEG is then decoded at a fraction of its size
-    if image.width * image.height > MOST_PIXELS:
-        raise Image.DecompressionBombError
-    image.load()
-    if format == "JPEG" and fits and _is_bare_jpeg(image, content):
-        return content
-    # A phone stores which way is up among the metadata.
-    image = ImageOps.exif_transpose(image)
-    if image.mode == "I;16":
-        image = image.point(lambda grey: grey / 256)
-    image = image.convert("RGBA" if image.has_transparency_data and format == "PNG" else "RGB")
-    image.thumbnail(box)
-    image.info.clear()
-    image.save(out := BytesIO(), format, quality=88)
-    return out.getvalue()
+from delphi.questions.picture_files import picture_format
 
 
 class Picture(Attachment):
-    """A picture that the team's texts can show. It is made smaller if it is larger than `box`."""
+    """A picture that the team's texts can show."""
 
     box: ClassVar[tuple[int, int]] = (1_600, 1_600)
 
     @field_validator("file")
     @classmethod
     def _safe_to_serve(cls, file: str) -> str:
-        _format_of(file)
+        if not (picture_format(file) and file.isprintable()):
+            raise ValueError(f"“{file}” cannot be used as a picture. Save it as a PNG or JPEG file")
         return file
-
-    @classmethod
-    def checked_content(cls, file: Any, content: bytes) -> bytes:
-        from PIL import Image
-
-        format = _format_of(str(file))
-        try:
-            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-                return _redrawn(content, format, cls.box)
-        except Image.DecompressionBombError:
-            limit = MOST_PIXELS // 1_000_000
-            raise ValueError(f"“{file}” has over {limit} million pixels. Make it smaller") from None
-        except (OSError, SyntaxError, ValueError):
-            raise ValueError(
-                f"“{file}” is not a picture, or is damaged. Save it as a PNG or JPEG file"
-            ) from None
 
 
 class Logo(Picture):

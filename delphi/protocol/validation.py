@@ -62,6 +62,10 @@ def _cause(fault: Mapping[str, Any]) -> str:
             return "it is empty"
         case "string_pattern_mismatch":
             return "use only letters, digits, hyphens and underscores"
+        case "int_parsing" | "int_from_float":
+            return "it should be a whole number"
+        case "float_parsing":
+            return "it should be a number"
         case "tuple_type" | "list_type":
             return "it should be a list, in square brackets"
         case "model_type" | "dict_type":

@@ -3,11 +3,12 @@
 from base64 import b64decode
 from hashlib import sha256
 from pathlib import PurePath
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from delphi.formatting import listed
+from delphi.questions.picture_files import without_metadata
 from delphi.questions.spec import MarkdownText, Spec
 
 LARGEST_ATTACHMENT = 10_000_000
@@ -29,7 +30,16 @@ MEDIA_TYPES = {
 """The types that may be attached. Web pages and SVG are left out, because they can hold scripts."""
 
 
+def _within_limit(file: Any, content: bytes) -> bytes:
+    if len(content) > LARGEST_ATTACHMENT:
+        raise ValueError(f"“{file}” is larger than the limit of {LARGEST_ATTACHMENT // 1_000_000} MB")
+    return content
+
+
 class Attachment(Spec):
+    box: ClassVar[tuple[int, int]] = (4_000, 4_000)
+    """A picture with more pixels across or down is made smaller."""
+
     file: str = Field(max_length=200)
     title: str = Field(default="", max_length=300)
     digest: str = ""
@@ -46,17 +56,16 @@ class Attachment(Spec):
             except ValueError:
                 raise ValueError(f"the content of “{given.get('file')}” is not in base64") from None
         if isinstance(given, dict) and isinstance(content := given.get("content"), bytes):
-            if len(content) > LARGEST_ATTACHMENT:
-                limit = LARGEST_ATTACHMENT // 1_000_000
-                raise ValueError(f"“{given.get('file')}” is larger than the limit of {limit} MB")
-            content = cls.checked_content(given.get("file"), content)
+            file = given.get("file")
+            # Redrawing can enlarge a picture, and what is kept must be fit to upload again.
+            content = _within_limit(file, cls.checked_content(file, _within_limit(file, content)))
             return {**given, "content": content, "digest": sha256(content).hexdigest(), "size": len(content)}
         return given
 
     @classmethod
     def checked_content(cls, file: Any, content: bytes) -> bytes:
         """Return what is kept of an uploaded file, or raise ValueError."""
-        return content
+        return without_metadata(str(file), content, cls.box)
 
     @field_validator("file")
     @classmethod

@@ -17,7 +17,7 @@ from werkzeug.routing import IntegerConverter, RequestRedirect
 from delphi import web
 from delphi.i18n import DEFAULT, spoken
 from delphi.web import errors, repeated_forms, security
-from delphi.web.coordinator import demo
+from delphi.web.coordinator import demo, uploads
 from delphi.web.coordinator.accounts import sign_in
 from delphi.workflow.core.site import Site
 
@@ -93,5 +93,6 @@ def create_app(site: Site, *, tour: demo.Tour | None = None) -> Flask:
     app.teardown_request(_forget_language)
     app.after_request(security.add_security_headers)
     errors.register(app)
+    uploads.register(app)
     repeated_forms.register(app)
     return app

@@ -18,6 +18,7 @@ _KINDS = {
     "js": ("scripts", "text/javascript"),
     # These are separate files, so that the questionnaire does not load them.
     "coordinator.css": ("coordinator/styles", "text/css"),
+    "coordinator.js": ("coordinator/scripts", "text/javascript"),
     "meeting.css": ("meeting/styles", "text/css"),
     "meeting.js": ("meeting/scripts", "text/javascript"),
     "summary.css": ("panel/styles", "text/css"),

@@ -17,6 +17,7 @@ from delphi.files.lists.grid import FILTER, MOST_FILTER_VALUES, ListLayout, List
 from delphi.files.mapping import Preview, preview
 from delphi.formatting import count
 from delphi.web.pages import form_number, form_text
+from delphi.web.security import LARGEST_REQUEST
 from delphi.workflow.core.audit import digest
 
 _FILTER_LABEL = {FILTER: "Filters the rows"}
@@ -136,7 +137,9 @@ def _sent_sheets(field: str, size: Callable[[str], int]) -> tuple[str, dict[str,
         if text.strip() and _digest(text) != form_text("list.was.text"):
             raise Refused("Either paste or choose a file, not both. Empty the box to use a file.")
         with located(f"The file {upload.filename}"):
-            sheets = list_texts(upload.read())
+            if len(content := upload.read()) > LARGEST_REQUEST:
+                raise Refused(f"is larger than the limit of {LARGEST_REQUEST // 1_000_000} MB.")
+            sheets = list_texts(content)
         name = max(sheets, key=lambda name: size(sheets[name]))
         return sheets[name], sheets if len(sheets) > 1 else {}, True
     sheets = {name.removeprefix("list.sheet."): form[name] for name in form if name.startswith("list.sheet.")}

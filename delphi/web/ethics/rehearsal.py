@@ -72,7 +72,8 @@ class Rehearsal:
         self.rounds_shown = 0
         self._routes_shown: set[str] = set()
         self._questions_shown: set[str] = set()
-        # These settings change no page, and could keep a round from being reached.
+        self._carries_all = protocol.carry == "all"
+        # These settings could keep a round from being reached.
         always = {"carry": "all", "stop": "last-round", "review_gate": False, "extend_under": None}
         self.protocol = edits.edited(protocol, **always)
         people = [group for group in groups for _ in range(_GROUP_SIZE)]
@@ -215,10 +216,24 @@ class Rehearsal:
         self._follow_links("On request, by a link on the pages above", seen)
         self.rounds_shown += 1
 
+    def _show_summary(self, when: str) -> None:
+        """Show the first summary. It must not promise every item again if only the rehearsal asks all."""
+        waiting = self._show(when, self.links[0], is_sample=True)
+        with self.site.db.write() as db:
+            later = [] if self._carries_all else rounds_of(db, self.study.id)[1:2]
+            asked = {round.id: round.items for round in later}
+            for round in later:
+                round.items = []
+        self._follow_links(when, waiting)
+        if summary := next((path for path in _LINK.findall(waiting) if path.startswith("/s/")), ""):
+            self._show(when, summary, is_sample=True)
+        with self.site.db.write() as db:
+            for id, items in asked.items():
+                db.get_one(Round, id).items = items
+
     def run(self) -> None:
         for link in self.links:
             choose_language(self.site, self._seat(link), self.language, now=self.now)
-        summary = ""
         for number in range(len(self.protocol.rounds)):
             self.now = max(self.now, self._round(number).opens)
             tick(self.site, self.now)
@@ -230,11 +245,7 @@ class Rehearsal:
             tick(self.site, self.now)
             self._collect_mail()
             if number == 0:
-                waiting = self._show(f"After round {round.number}", self.links[0], is_sample=True)
-                summary = next((path for path in _LINK.findall(waiting) if path.startswith("/s/")), "")
-                self._follow_links(f"After round {round.number}", waiting)
-                if summary:
-                    self._show(f"After round {round.number}", summary, is_sample=True)
+                self._show_summary(f"After round {round.number}")
         if self.rounds_shown == len(self.protocol.rounds):
             self._follow_links("At the end", self._show("At the end", self.links[0]))
         for wish in ("leave", "erase"):

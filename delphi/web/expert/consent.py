@@ -10,7 +10,7 @@ from delphi.protocol.consent import Consent
 from delphi.web.expert.access import expert_page, home, require_admitted
 from delphi.web.pages import current_site, form_number, form_text
 from delphi.workflow.panel.seat_replacement import has_answers_to_replace
-from delphi.workflow.studies.consent import latest_consent
+from delphi.workflow.studies.consent import latest_consent, standing_ticks
 from delphi.workflow.studies.seats import Seat, give_consent, group_size
 
 routes = Blueprint("consent", __name__, url_prefix="/e/<token>")
@@ -51,7 +51,7 @@ def consent_page(db: Session, seat: Seat, token: str, *, error: str = "", given:
         given=given,
         saved="saved" in request.args,
         latest=latest,
-        ticked={*consent.required, *(latest.agreed if latest else ())}
+        ticked={*consent.required, *(standing_ticks(db, seat.study.id, latest) if latest else ())}
         if given
         else ticked_statements(consent),
         error=error,

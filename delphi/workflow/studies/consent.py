@@ -94,9 +94,7 @@ def consent_versions(db: Session, study: Study) -> list[ConsentVersion]:
 
     People who were later erased or replaced still count, or that step would show whether they had consented.
     """
-    amendments = audit.details_of(db, study.id, Action.PROTOCOL_AMENDED).values()
-    stored = [*(entry["before"].get("consent", {}) for entry in amendments if _changes_consent(entry))]
-    forms = [Consent.model_validate(each) for each in (*stored, study.protocol.get("consent", {}))]
+    forms = [*_earlier_forms(db, study.id), Consent.model_validate(study.protocol.get("consent", {}))]
     last = {(each.version, each.participant_id): each.agreed for each in consent_records(db, study.id)}
     entries = audit.details_of(db, study.id, Action.CONSENT_GIVEN).values()
     last = {(1, entry["seat"]): list[str]() for entry in entries if "digest" not in entry} | last
@@ -107,8 +105,18 @@ def consent_versions(db: Session, study: Study) -> list[ConsentVersion]:
     return found
 
 
-def _changes_consent(amendment: dict[str, Collection[str]]) -> bool:
-    return "consent" in amendment["before"] or "consent" in amendment["added"]
+def _earlier_forms(db: Session, study_id: int) -> list[Consent]:
+    return [
+        Consent.model_validate(entry["before"].get("consent", {}))
+        for entry in audit.details_of(db, study_id, Action.PROTOCOL_AMENDED).values()
+        if "consent" in entry["before"] or "consent" in entry["added"]
+    ]
+
+
+def standing_ticks(db: Session, study_id: int, record: ConsentRecord) -> set[str]:
+    """Return the ticked statements that every later version kept, since a removed one's id may recur."""
+    since = (form for form in _earlier_forms(db, study_id) if form.version > record.version)
+    return set(record.agreed).intersection(*({each.id for each in form.statements} for form in since))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from pypdf import PdfReader
 
 from delphi.errors import Refused
 from delphi.files.study import read_uploaded_study
+from delphi.questions.dossier import Attachment
 from delphi.reports.pdf import to_pdf
+from tests.support.browser import signed_in
 from tests.support.builder import Builder
 from tests.support.data.welcome import SHEET, picture, welcome
 from tests.support.installation import ROUNDS, address
@@ -91,12 +93,50 @@ def test_a_bad_upload_is_refused_by_name_and_what_was_typed_stays(installation):
         ("a.pdf", SHEET + bytes(11_000_000), "larger than the limit of 10 MB"),
     ]
     tries = [("appearance", "appearance.institution", field, pictures) for field in ("logo", "pictures")]
-    for path, typed, field, files in (*tries, ("consent", "consent.label", "sheets", sheets)):
+    tries += [("consent", "consent.label", "sheets", sheets)]
+    for path, typed, field, files in tries:
         for name, content, cause in files:
             page = builder.send(f"{builder.base}/{path}", {typed: "Zqtyped", field: (BytesIO(content), name)})
             assert page.status == 422 and f"“{name}”" in page.text and cause in page.text, page.text
-            assert 'value="Zqtyped"' in page.html
+            assert 'value="Zqtyped"' in page.html and f"“{field}" not in page.text
     assert builder.file() == before
+
+
+def test_evidence_and_lists_are_checked_like_other_uploads(installation):
+    builder = Builder(installation).start("statements")
+    huge, item = bytes(11_000_000), f"{builder.base}/items/plan"
+    for name, content, cause in (("a.pdf", huge, "limit of 10 MB"), ("a.png", SVG, "is not a picture")):
+        builder.visitor.open(item)
+        page = builder.visitor.submit({"help": "Zqtyped", "attach": (BytesIO(content), name)}, button="Save")
+        assert (
+            page.status == 422
+            and cause in page.text
+            and "Zqtyped" in page.html
+            and "“dossier" not in page.text
+        )
+    page = builder.send(f"{builder.base}/panel", {"file": (BytesIO(huge), "a.csv")})
+    assert page.status == 422 and "a.csv: is larger than the limit of 10 MB" in page.text
+
+
+@pytest.mark.parametrize(("name", "format"), [("scan.png", "PNG"), ("scan.JPG", "JPEG")])
+def test_a_picture_in_the_evidence_loses_its_metadata_once(name, format):
+    kept = Attachment(file=name, content=picture(format))
+    assert b"Zqsecret" not in kept.content and Attachment(file=name, content=kept.content) == kept
+
+
+def test_a_browser_does_not_send_a_file_that_would_be_refused_unread(
+    live_installation, open_browser, tmp_path
+):
+    page = signed_in(live_installation, open_browser(1280))
+    page.goto(live_installation.site.base_url + Builder(live_installation).start().base + "/appearance")
+    with (huge := tmp_path / "huge.png").open("wb") as file:
+        file.truncate(70_000_000)
+    (logo := page.locator("[name=logo]")).set_input_files(huge)
+    assert (
+        logo.evaluate("field => field.validationMessage") == "“huge.png” is larger than the limit of 10 MB."
+    )
+    logo.set_input_files({"name": "logo.png", "mimeType": "image/png", "buffer": picture()})
+    assert logo.evaluate("field => field.form.checkValidity()")
 
 
 def test_the_builder_the_study_file_and_the_api_make_one_protocol(installation):

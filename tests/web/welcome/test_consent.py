@@ -170,3 +170,20 @@ def test_applicants_who_qualify_join_at_once_and_the_others_wait(installation, m
     assert "Zqclinic" in lead.follow("An Applicant").text
     lead.submit({"asked": "yes"}, button="Erase")
     assert installation.sql("SELECT count(*) FROM screeninganswers") == [(0,)] and verify(installation.site)
+
+
+def test_a_new_statement_does_not_inherit_the_tick_of_one_that_was_removed(installation):
+    installation.create(items=ITEMS[:1], **welcome()).open(1)
+    expert, lead = consenting(installation, 0, READ | QUOTE), installation.coordinator()
+
+    def is_ticked():
+        return (
+            'name="statement.quote" value="yes" checked'
+            in expert.open(f"{installation.link(0)}/consent").html
+        )
+
+    amend(lead, {"consent.label": "Form 2.2"}, "no")
+    assert is_ticked()
+    amend(lead, {"rows.quote.text": ""}, "no")
+    amend(lead, {"rows.+1.text": "Quote", "rows.+1.optional": "yes"}, "no")
+    assert not is_ticked() and "statement.quote" in expert.page.html

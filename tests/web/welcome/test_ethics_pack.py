@@ -23,7 +23,13 @@ STUDY = {"slug": "knee", "title": "Knee", "rounds": ROUNDS, "items": ITEMS}
 def test_the_pack_has_every_screen_and_mail_and_what_is_stored():
     items = [*ITEMS, {"id": "own", "kind": "yes-no", "text": "Only for **nurses**?", "groups": ["Nurses"]}]
     about = [{"id": "role", "text": "What is your role?"}]
-    settings = {"items": items, "about": about, "discussion": True, "retention": "Ten years."}
+    settings = {
+        "items": items,
+        "about": about,
+        "discussion": True,
+        "retention": "Ten years.",
+        "carry": "undecided",
+    }
     protocol = Protocol.model_validate(STUDY | welcome() | settings)
     files = {each.digest: each.content for each in protocol.files}
     document = Document(BytesIO(EthicsPack(protocol, files, {"Surgeons": 9}, "en", START).file("docx")))
@@ -38,6 +44,7 @@ def test_the_pack_has_every_screen_and_mail_and_what_is_stored():
     ):
         assert words in text
     assert "**" not in text and "/e/" not in text and len(document.inline_shapes) > 10
+    assert "Round 2 is planned to open" in text and "asks about everything again" not in text
     own_wording = {"message", "own_reminder"}
     mails = [
         path for topic in ("rounds", "messages", "panel") for path in (TEMPLATES / "mail" / topic).iterdir()

@@ -1,5 +1,8 @@
 """The builder's pages for translating a draft's texts."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from flask import abort, request
 from werkzeug.wrappers import Response
 
@@ -34,12 +37,17 @@ def _by_text(protocol: Protocol) -> dict[tuple[Path, str], tuple[str, str, list[
     A scale's words are translated once for all its items.
     """
     fields: dict[tuple[Path, str], tuple[str, str, list[Path]]] = {}
-    numbers = {id: number for number, id in enumerate(protocol.items_by_id, 1)}
+    lists: dict[str, Sequence[Any]] = {
+        "items": protocol.items,
+        "statements": protocol.consent.statements,
+        "screening": protocol.screening.questions,
+    }
+    numbers = {(name, each.id): n for name, entries in lists.items() for n, each in enumerate(entries, 1)}
     for path, place, text in translatable(protocol):
         if isinstance(protocol, RoundProtocol) and path[0] not in ROUND_TEXTS:
             continue
-        if path[0] == "items":
-            place = place.replace(f"Item {path[1]}", f"Item {numbers[str(path[1])]}")
+        if path[0] in lists:
+            place = place.replace(f" {path[1]}:", f" {numbers[str(path[0]), str(path[1])]}:")
         shared = path[0] == "items" and path[2] in ("anchors", "labels", "unit")
         key = path[2:] if shared else path, text
         fields.setdefault(key, ("Scale" if shared else place, text, []))[2].append(path)

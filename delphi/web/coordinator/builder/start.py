@@ -19,7 +19,6 @@ from delphi.web.coordinator.access import (
 )
 from delphi.web.coordinator.builder.pages import redirect_in_draft
 from delphi.web.coordinator.deadlines import zones
-from delphi.web.coordinator.uploads import take_large_requests
 from delphi.web.downloads import attachment
 from delphi.web.pages import current_site, form_text
 from delphi.workflow.drafts import editing
@@ -27,7 +26,6 @@ from delphi.workflow.studies.studies import files_of, protocol_of
 
 routes = Blueprint("start", __name__)
 routes.before_request(require_sign_in)
-take_large_requests(routes)
 
 
 def starting_points() -> dict[str, Any]:

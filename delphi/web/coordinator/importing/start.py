@@ -12,7 +12,6 @@ from delphi.errors import Refused
 from delphi.store.models.imports import Upload
 from delphi.web.coordinator.access import coordinator_page, require_sign_in
 from delphi.web.coordinator.importing.pages import LIMITS, first_open_step, go_to, upload_page
-from delphi.web.coordinator.uploads import take_large_requests
 from delphi.web.pages import current_site
 from delphi.workflow.importing import uploads
 
@@ -21,8 +20,6 @@ routes.before_request(require_sign_in)
 
 
 def take_uploads(blueprint: Blueprint) -> None:
-    take_large_requests(blueprint)
-
     @blueprint.errorhandler(413)
     def too_large(_: Exception) -> Response:
         return coordinator_page("importing/too-large", status=413, **LIMITS)

@@ -12,14 +12,12 @@ from delphi.web.coordinator.builder.pages import (
     redirect_in_draft,
     save,
 )
-from delphi.web.coordinator.uploads import take_large_requests
 from delphi.web.coordinator.welcome.forms import AppearanceForm, ConsentForm, Form, ScreeningForm
 from delphi.web.files import file_reply
 from delphi.web.pages import current_site
 from delphi.workflow.drafts.editing import file_in_draft
 
 routes = draft_routes("welcome_parts")
-take_large_requests(routes)
 
 _FORMS: dict[str, type[Form]] = {each.template: each for each in (AppearanceForm, ConsentForm, ScreeningForm)}
 _PART = f"/<any({', '.join(_FORMS)}):part>"

@@ -206,5 +206,6 @@ class ScreeningForm(_ListForm):
 
     def sent(self) -> Protocol:
         data, questions = self.sent_rows([self.automatic])
-        screening = checked(Screening, data["screening"] | {"questions": questions})
+        with naming_labels([self.automatic]):
+            screening = checked(Screening, data["screening"] | {"questions": questions})
         return edits.edited(self.protocol, screening=screening, translations=data["translations"])

@@ -19,7 +19,6 @@ from delphi.web.coordinator.access import (
     show_refusal_on,
     study_page,
 )
-from delphi.web.coordinator.uploads import take_large_requests
 from delphi.web.coordinator.welcome import forms
 from delphi.web.downloads import csv_download
 from delphi.web.files import file_reply
@@ -31,7 +30,6 @@ from delphi.workflow.studies.studies import protocol_of
 
 routes = Blueprint("welcome", __name__, url_prefix="/studies/<slug>/welcome")
 routes.before_request(require_sign_in)
-take_large_requests(routes)
 
 _FORMS: dict[str, type[forms.Form]] = {
     each.template: each

@@ -61,6 +61,7 @@ def test_waiting_mail_goes_once_a_server_is_saved_and_its_password_is_never_show
         ({"scheme": "smtp+plain"}, "password is never sent unencrypted"),
         ({"host": "smtp://user@127.0.0.1"}, "Server: give only the server’s name"),
         ({"port": "70000"}, "Port: it should be less than or equal to 65535"),
+        ({"port": "usual"}, "Port: it should be a whole number"),
         ({"sender": ""}, "Sender’s address is missing"),
     ],
 )
@@ -76,6 +77,7 @@ def test_a_relay_without_tls_is_used_only_when_it_is_chosen(tmp_path, mail_serve
     (lead := Installation(tmp_path).coordinator()).open("/admin/mail")
     relay = typed(mail_server, username="", password="")
     assert "STARTTLS" in lead.submit(relay, button=SAVE).text.partition("Back to")[0]
+    assert "Try STARTTLS, or another port" in lead.submit(relay | {"scheme": "smtps"}, button=SAVE).text
     assert not mail_server.messages
     lead.submit(relay | {"scheme": "smtp+plain"}, button=SAVE)
     assert mail_server.about("A test mail") == ["lead@example.org"]

@@ -250,7 +250,7 @@ def test_only_an_upload_may_be_large_and_more_is_refused_unread(installation):
     lead = installation.coordinator()
     wide = sheet([["expert", "pain", "notes"], *([f"E{k}", 5, "x" * 100_000] for k in range(110))])
     assert "110 responses" in upload(lead, {"wide.csv": wide}).text
-    for path, size in (("/imports/new", 51_000_000), ("/drafts/upload", 11_000_000)):
+    for path, size in (("/imports/new", 51_000_000), ("/drafts/upload", 51_000_000)):
         body, told = BytesIO(b"x" * 100), {"CONTENT_LENGTH": str(size)}
         kind = "multipart/form-data; boundary=b"
         response = lead.client.post(path, input_stream=body, content_type=kind, environ_overrides=told)

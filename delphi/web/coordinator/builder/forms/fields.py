@@ -3,6 +3,7 @@
 A field that comes back as it was shown changes nothing, so a page loses nothing that it cannot show.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -33,6 +34,8 @@ Control = Literal[
     "weights",
 ]
 NO_LABEL = "-"
+_UNLABELLED = re.compile(r"“(?:scale|questions|(?:logo|pictures|sheets|dossier\.attachments)(?:\.file)?)”: ")
+"""The keys that no field stands for, and whose refusals name the scale, question or file themselves."""
 
 
 def _weight(line: str) -> tuple[str, float]:
@@ -158,8 +161,7 @@ def naming_labels(settings: Iterable[Setting]) -> Iterator[None]:
         cause = str(refusal)
         for setting in settings:
             cause = cause.replace(f"“{setting.path}”", f"“{setting.label}”")
-        cause = cause.replace("“scale”: ", "")
-        raise Refused(cause) from None
+        raise Refused(_UNLABELLED.sub("", cause)) from None
 
 
 def with_files(item: Data) -> Data:
