@@ -25,7 +25,7 @@ _FOLLOWED = 0.35
 _FAR_OUT, _AGREED_FAR_OUT = 2.5, 1.5
 """How far from the others' median, in their mean deviations, an expert or an agreed judgment stands out."""
 FEWEST_PEOPLE, FEWEST_ITEMS = 6, 4
-LEVEL_ACROSS_ITEMS = 0.025
+LEVEL_ACROSS_ITEMS = 0.02
 _LEAST_SHARE = 2 / 3
 """The least share of revisions that came closer to a leader. Mere wavering brings over half to someone."""
 

@@ -9,7 +9,7 @@ from delphi.stats import Floats
 from delphi.stats.base.robust import winsorised
 
 _DECILES = np.linspace(0, 1, 11)
-RIVALS = len(_DECILES) + 2
+RIVALS = len(_DECILES) + 3
 _NARROWED = 0.75
 _LEVELS = 64
 _EXACT_UP_TO = 60
@@ -20,7 +20,7 @@ def _sorted_quantiles(rising: Floats, p: Floats | list[float]) -> Floats:
 
 
 def rival_places(values: Floats, later: Floats | None = None) -> Floats:
-    """Return the places that a panel can move to without following anyone: its deciles, ends, mean and mode.
+    """Return the places that a panel can move to without following anyone: its deciles, ends, means and mode.
 
     A shift of everyone looks like a move to an end. Where the `later` values drew together it was no mere
     shift, and the ends are no rivals.
@@ -35,7 +35,7 @@ def rival_places(values: Floats, later: Floats | None = None) -> Floats:
         places[[0, -1]] = places[[1, -2]]
     half = len(rising) // 2
     densest = int((rising[half:] - rising[: len(rising) - half]).argmin())
-    return np.append(places, [winsorised(rising).mean(), rising[densest + half // 2]])
+    return np.append(places, [rising.mean(), winsorised(rising).mean(), rising[densest + half // 2]])
 
 
 def net_moves_toward(places: Floats, before: Floats, after: Floats) -> Floats:
