@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from io import StringIO
+from typing import Any
 
 from delphi.collector import collector_paused
 from delphi.errors import Refused
@@ -88,6 +89,27 @@ def _pages_counted() -> Iterator[None]:
         logger.removeFilter(note)
 
 
+def _laid_out(source: Any) -> Any:
+    """Lay out a document at the first of its `data-font-sizes` that keeps within its `data-most-pages`.
+
+    If none does, small print would gain nothing, and the first size is used.
+    """
+    root = source.etree_element
+    if not (sizes := root.get("data-font-sizes", "").split()):
+        return source.render(pdf_variant=_VARIANT)
+
+    def at(size: str) -> Any:
+        root.set("style", f"font-size: {size}pt")
+        return source.render(pdf_variant=_VARIANT)
+
+    first, most = at(sizes[0]), int(root.get("data-most-pages"))
+    # Text takes room by the square of its size, and the last page may be nearly empty.
+    least_pages = (len(first.pages) - 1) * (float(sizes[-1]) / float(sizes[0])) ** 2
+    if len(first.pages) <= most or least_pages > most:
+        return first
+    return next((each for each in map(at, sizes[1:]) if len(each.pages) <= most), first)
+
+
 def to_pdf(html: str) -> bytes:
     with collector_paused():  # This saves a fifth of the time.
         return _render_pdf(html)
@@ -114,7 +136,7 @@ def _render_pdf(html: str) -> bytes:
 
     with _losses_logged(), _pages_counted():
         report_progress("Preparing the pages")
-        document = HTML(string=html, url_fetcher=OnlyCharts()).render(pdf_variant=_VARIANT)
+        document = _laid_out(HTML(string=html, url_fetcher=OnlyCharts()))
         report_progress(f"Writing {count(len(document.pages), 'page')}")
         return bytes(document.write_pdf(pdf_variant=_VARIANT))
 

@@ -41,15 +41,23 @@ def comments_on(summary: "PanelSummary", entry: ReportItem) -> list[RoundComment
     return summary.keep((entry.question.id, most), latest if is_brief else lambda: report.said(entry, most))
 
 
+def abridged(text: str, most: int) -> str:
+    """Cut a text at the end of a word. A script without spaces is cut where it must be."""
+    if len(text) <= most:
+        return text
+    start = text[:most].rpartition(" ")[0]
+    return start.rstrip(" ,;:") + "…" if len(start) > most * 0.7 else shortened(text, most)
+
+
 def excerpt(text: str) -> str:
     start = text.encode()[:_MOST_BYTES].decode(errors="ignore")
-    return shortened(text, len(start))
+    return abridged(text, len(start))
 
 
 def themes_in_words(digest: Digest) -> str:
     """List every theme with how many people wrote about it. The last are the minority's, so none is cut."""
     named = ((each.name or f"“{each.quotes[0].text}”", each.people) for each in digest.themes)
-    return "; ".join(f"{shortened(name, _LONGEST_THEME)} ({number(people)})" for name, people in named)
+    return "; ".join(f"{abridged(name, _LONGEST_THEME)} ({number(people)})" for name, people in named)
 
 
 def in_print(said: RoundComments) -> list[tuple[str, str]]:
@@ -59,6 +67,6 @@ def in_print(said: RoundComments) -> list[tuple[str, str]]:
 
     def quoted(side: Side) -> str:
         texts = (" ".join(shown_reason(each.text).split()) for each in side.reasons)
-        return " ".join(f"“{shortened(text, _LONGEST_IN_PRINT)}”" for text in texts)
+        return " ".join(f"“{abridged(text, _LONGEST_IN_PRINT)}”" for text in texts)
 
     return [(side.heading or _("For example"), quoted(side)) for side in said.sides[:4]]

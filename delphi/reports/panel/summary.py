@@ -18,22 +18,21 @@ from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.study import Protocol
 from delphi.questions.base import shown_reason
 from delphi.questions.rating import Rating
-from delphi.reports.charts.svg import shortened
 from delphi.reports.figures import palette
 from delphi.reports.panel import pictures
 from delphi.reports.panel.cover import Cover, next_in_words
 from delphi.reports.panel.findings import Finding, checks_in_words, doubt_in_words, finding, headline
-from delphi.reports.panel.fitting import Fit, choose_fit
 from delphi.reports.panel.items import ShownItem, ShownResult
 from delphi.reports.panel.outline import Outline, OutlineItem
-from delphi.reports.panel.quotes import excerpt
+from delphi.reports.panel.quotes import abridged, excerpt
 from delphi.reports.panel.rule_statements import rule_statements
 from delphi.reports.panel.rule_words import Topic
 from delphi.reports.panel.wording import Wording
 from delphi.reports.report import Report, RoundComments
 
 _MOST_CHARTED = 400
-_MOST_BARS, _MOST_KEYS, _LONGEST_LINK = 30, 6, 100
+_MOST_BARS, _MOST_KEYS, _LONGEST_LINK = 30, 6, 150
+_MOST_FITTED, _MOST_QUOTED_IN_PRINT, _MOST_LISTED = 60, 5, 5
 _MEANINGS = {
     "in": N_("The panel agreed to include these."),
     "none": N_("The panel did not agree on these."),
@@ -148,7 +147,7 @@ class PanelSummary:
         return f"{f'?page={page}' if self.page not in (None, page) else ''}#item-{item.section.number}"
 
     def link_words(self, item: OutlineItem) -> str:
-        return shortened(self.wording.item(item.section.id).text, _LONGEST_LINK)
+        return abridged(self.wording.item(item.section.id).text, _LONGEST_LINK)
 
     @property
     def note(self) -> tuple[str, str] | None:
@@ -187,7 +186,7 @@ class PanelSummary:
     def _without_outcomes(self) -> str:
         outline, kinds = self.outline, self.outline.kinds.keys() - {"text"}
         if outline.by_criterion:
-            return _("Each item was judged on each criterion, and these are the outcomes.")
+            return _("The panel judged the items in several ways. Each bar counts how many had each outcome.")
         if outline.rankings:
             return _("The panel’s answers put the items in order of priority.")
         if not kinds:
@@ -302,9 +301,11 @@ class PanelSummary:
 
     @property
     def doubts(self) -> list[tuple[str, Sequence[OutlineItem]]]:
-        """Each kind of overconfidence in words, with its items where their own range is in doubt."""
-        found = self.outline.doubts.items()
-        return [(doubt_in_words(kind, len(own)), own if kind == "too-narrow" else ()) for kind, own in found]
+        """Each kind of overconfidence in words, with its items if they are few or marked in their rows."""
+        return [
+            (doubt_in_words(kind, len(own)), own if kind == "too-narrow" or len(own) <= _MOST_LISTED else ())
+            for kind, own in self.outline.doubts.items()
+        ]
 
     @property
     def checks(self) -> str:
@@ -334,6 +335,25 @@ class PanelSummary:
             found.append(finding(flag, question, None, answer))
         return [each for each in found if each and each.is_prominent]
 
+    @property
+    def font_sizes(self) -> tuple[float, ...]:
+        """The sizes in points at which to try for three pages. A patient cannot be asked to read under 9."""
+        return (10.5, 9.7, 9) if self.questions <= _MOST_FITTED else (9.5,)
+
     @cached_property
-    def fit(self) -> Fit:
-        return choose_fit(self)
+    def disputed(self) -> list[OutlineItem]:
+        """The items whose reasons are printed: the most divided, and then those that a group held back."""
+        divided = {item.section.id: item for item, _flag in self.outline.divided}
+        held_back = {item.planned.section.id: item.planned for item in self.items if item.is_held_by_a_group}
+        return [*(divided | held_back).values()][:_MOST_QUOTED_IN_PRINT]
+
+    @property
+    def criteria_asked(self) -> list[tuple[str, str]]:
+        """Each criterion's name with its question, since the rows give only the name."""
+        used = {each.question.criterion for item in self.items for each in item.results}
+        named = [(name, asked.text) for id, (name, asked) in self.topic.criteria.items() if id in used]
+        return [(name, text) for name, text in named if name != text]
+
+    @property
+    def has_rule_by_group(self) -> bool:
+        return any(entry.rule.by_group for entry in self.outline.judged_alike)

@@ -24,14 +24,15 @@ def rating(item, person, rng):
     return rng.choice((7, 8, 9))
 
 
-def test_thirty_long_ratings_fit_three_pages_with_every_wording_and_no_method(tmp_path):
+def printed(tmp_path, wording):
+    """Return the PDF's number of pages, its text, and the size in points of its wordings."""
     rng = Random(1)
     rows = [
         (
             f"E{person}",
             group,
             f"q{k}",
-            WORDING.format(k=k),
+            wording.format(k=k),
             f"Domain {k // 6}",
             rating(k, person, rng),
             "A reason.",
@@ -45,9 +46,23 @@ def test_thirty_long_ratings_fit_three_pages_with_every_wording_and_no_method(tm
         "analyze", tmp_path / "table.csv", "--groups=each", "--audience=panel", "-o", tmp_path / "a.pdf"
     )
     assert done.exit_code == 0, done.output
-    pages = PdfReader(tmp_path / "a.pdf").pages
-    text = " ".join(" ".join(page.extract_text() for page in pages).split())
-    assert len(pages) <= 3 and not METHOD_NAMES.search(text)
+    pages, sizes = PdfReader(tmp_path / "a.pdf").pages, []
+
+    def note(words, matrix, _text_matrix, _font, size):
+        sizes.extend([round(size * abs(matrix[0]), 1)] * ("validated" in words))
+
+    text = " ".join(" ".join(page.extract_text(visitor_text=note) for page in pages).split())
+    return len(pages), text, min(sizes)
+
+
+def test_thirty_long_ratings_fit_three_pages_with_every_wording_and_no_method(tmp_path):
+    pages, text, points = printed(tmp_path, WORDING)
+    assert pages <= 3 and points >= 9 and not METHOD_NAMES.search(text)
     assert all(WORDING.format(k=k) in text for k in range(30))
     assert "a decision on 15 of 30 items" in text and text.count("among Researchers only 4 of 6") == 10
     assert text.count("Opinion is split.") == 5 and "Domain 4" in text
+
+
+def test_wordings_too_long_for_three_pages_take_more_pages_and_keep_large_print(tmp_path):
+    pages, _text, points = printed(tmp_path, WORDING * 3)
+    assert pages > 3 and points == 10.5
