@@ -49,6 +49,8 @@ class Explanation:
     """Whether the figure beside the verdict would lead a reader to expect another."""
     groups: tuple[str, ...] = ()
     """The groups whose figures it states."""
+    is_held_by_groups: bool = False
+    """Whether it is undecided, although the panel as a whole meets the rule."""
 
 
 @dataclass(frozen=True)
@@ -364,9 +366,12 @@ def explain_result(
         is_surprising = outcome.sign == -lean and isinstance(result, RatingResult)
     else:
         is_surprising = _nearly_holds(condition, answers) or (is_outdone and outcome.sign <= 0)
+    differs = False
     if rule.by_group and answers.sample and not isinstance(answers.sample, _Statistics):
-        is_surprising |= rule.judge(answers.sample).sign != outcome.sign
-    return Explanation(text, bool(is_surprising), tuple(account.groups))
+        differs = rule.judge(answers.sample).sign != outcome.sign
+    return Explanation(
+        text, bool(is_surprising or differs), tuple(account.groups), differs and not outcome.sign
+    )
 
 
 def explain_item(

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 _CLOSE_CALL = 0.75
 """An outcome is marked as close if its replication is at most this."""
-_MOST_CRITERIA_IN_A_ROW = 6
+_MOST_QUOTED_IN_PRINT, _MOST_CRITERIA_IN_A_ROW = 5, 6
 
 
 def _in_brief(question: Quantity, given: Interval) -> str:
@@ -105,7 +105,10 @@ class ShownResult:
                 )
             return _("%(share)s chose %(option)s", share=rule.percent(leading[0].share), option=options)
         if isinstance(result, RankingResult) and isinstance(question, Choice):
-            return _("%(options)s came first", options=listed([f"“{question.label(each)}”" for each in result.leaders]))
+            return _(
+                "%(options)s came first",
+                options=listed([f"“{question.label(each)}”" for each in result.leaders]),
+            )
         if (
             isinstance(result, QuantityResult | EstimateResult)
             and isinstance(question, Quantity)
@@ -327,17 +330,11 @@ class ShownItem:
         """The replication of the outcome across criteria."""
         return self.summary.item_replications.get((self.planned.section.id, self.planned.round))
 
-    @property
-    def is_held_by_a_group(self) -> bool:
-        """Whether one group's answers gave it another outcome than the panel's figure suggests."""
-        explanations = (self.explanation, *(each.explanation for each in self.results))
-        return any(each and each.is_surprising and each.groups for each in explanations)
-
     @cached_property
     def printed_reasons(self) -> list[tuple[str, str]]:
         """The reasons to print: any item's in a short summary, and else only a disputed one's."""
         summary, first = self.summary, self.results[0]
-        is_disputed = any(each is self.planned for each in summary.disputed)
+        is_disputed = any(each is self.planned for each, _words in summary.divided[:_MOST_QUOTED_IN_PRINT])
         is_wanted = is_disputed or first.question.is_prose or summary.questions <= quotes.FEW_QUESTIONS
         if first.themes or not is_wanted:
             return []

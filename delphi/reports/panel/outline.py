@@ -11,6 +11,7 @@ from delphi.analysis.flags import severity
 from delphi.i18n import N_
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.rules.rule import FEWEST_ANSWERS, Rule
+from delphi.reports.panel.explanations import explain_result
 from delphi.reports.panel.findings import DISAGREEMENTS, Doubt, doubt_of
 from delphi.reports.report import DROPPED, Report, ReportItem, Section
 from delphi.reports.score_tables import priority_tables
@@ -113,6 +114,8 @@ class Outline:
     """The items in order of rank, for each score that ranks them all together."""
     divided: list[tuple[OutlineItem, Flag]]
     """The items on which people clearly disagreed, the gravest first."""
+    held_back: list[OutlineItem]
+    """The other items that the panel as a whole agreed on, but not the groups that the rule needs."""
     doubts: dict[Doubt, list[OutlineItem]]
     """The items on which people were surer than their answers warrant, by the kind of doubt."""
     kinds: Counter[str]
@@ -159,6 +162,8 @@ class Outline:
 
         items.sort(key=place)
         pages, judged = paged(items), report.item_outcomes.values()
+        divided = _divided(items)
+        listed = {item.section.id for item, _flag in divided}
         return cls(
             items=items,
             pages=pages,
@@ -167,7 +172,8 @@ class Outline:
             by_domain=by_domain,
             by_criterion=by_criterion,
             rankings=_rankings(items),
-            divided=_divided(items),
+            divided=divided,
+            held_back=[item for item in items if item.section.id not in listed and _is_held_back(item)],
             doubts=_doubts(items),
             kinds=Counter(entry.question.family for entry in report.entries),
             weakest_in=_weakest_in(report.entries),
@@ -205,6 +211,15 @@ def _divided(items: Sequence[OutlineItem]) -> list[tuple[OutlineItem, Flag]]:
         if clear := [flag for flag in flags if flag.strength == "clear"]:
             found.append((item, min(clear, key=severity)))
     return sorted(found, key=lambda pair: severity(pair[1]))
+
+
+def _is_held_back(item: OutlineItem) -> bool:
+    explanations = (
+        explain_result(entry.question, entry.result, entry.rule)
+        for entry in item.section.entries
+        if entry.rule.by_group and not (entry.result.is_decided or entry.dropped_undecided)
+    )
+    return any(each and each.is_held_by_groups for each in explanations)
 
 
 def _doubts(items: Sequence[OutlineItem]) -> dict[Doubt, list[OutlineItem]]:

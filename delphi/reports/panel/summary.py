@@ -32,7 +32,7 @@ from delphi.reports.report import Report, RoundComments
 
 _MOST_CHARTED = 400
 _MOST_BARS, _MOST_KEYS, _LONGEST_LINK = 30, 6, 150
-_MOST_FITTED, _MOST_QUOTED_IN_PRINT, _MOST_LISTED = 60, 5, 5
+_MOST_FITTED, _MOST_LISTED = 60, 5
 _MEANINGS = {
     "in": N_("The panel agreed to include these."),
     "none": N_("The panel did not agree on these."),
@@ -186,7 +186,7 @@ class PanelSummary:
     def _without_outcomes(self) -> str:
         outline, kinds = self.outline, self.outline.kinds.keys() - {"text"}
         if outline.by_criterion:
-            return _("The panel judged the items in several ways. Each bar counts how many had each outcome.")
+            return _("The panel judged the items in several ways. Each bar counts how many had each result.")
         if outline.rankings:
             return _("The panel’s answers put the items in order of priority.")
         if not kinds:
@@ -295,9 +295,12 @@ class PanelSummary:
     def rules(self) -> list[tuple[str, str]]:
         return rule_statements(self.outline, self.wording, self.topic)
 
-    @property
+    @cached_property
     def divided(self) -> list[tuple[OutlineItem, str]]:
-        return [(item, headline(flag)) for item, flag in self.outline.divided]
+        flagged = [(item, headline(flag)) for item, flag in self.outline.divided]
+        return flagged + [
+            (item, _("Agreed overall, but not in every group")) for item in self.outline.held_back
+        ]
 
     @property
     def doubts(self) -> list[tuple[str, Sequence[OutlineItem]]]:
@@ -339,13 +342,6 @@ class PanelSummary:
     def font_sizes(self) -> tuple[float, ...]:
         """The sizes in points at which to try for three pages. A patient cannot be asked to read under 9."""
         return (10.5, 9.7, 9) if self.questions <= _MOST_FITTED else (9.5,)
-
-    @cached_property
-    def disputed(self) -> list[OutlineItem]:
-        """The items whose reasons are printed: the most divided, and then those that a group held back."""
-        divided = {item.section.id: item for item, _flag in self.outline.divided}
-        held_back = {item.planned.section.id: item.planned for item in self.items if item.is_held_by_a_group}
-        return [*(divided | held_back).values()][:_MOST_QUOTED_IN_PRINT]
 
     @property
     def criteria_asked(self) -> list[tuple[str, str]]:

@@ -61,6 +61,7 @@ def test_thirty_long_ratings_fit_three_pages_with_every_wording_and_no_method(tm
     assert all(WORDING.format(k=k) in text for k in range(30))
     assert "a decision on 15 of 30 items" in text and text.count("among Researchers only 4 of 6") == 10
     assert text.count("Opinion is split.") == 5 and "Domain 4" in text
+    assert "And 10 more, marked below." in text  # The five splits come before the ten that a group held back.
 
 
 def test_wordings_too_long_for_three_pages_take_more_pages_and_keep_large_print(tmp_path):
