@@ -1,8 +1,7 @@
 """The flags on real estimates: python -m benchmarks.flags_on_estimates PARTISAN NETWORKS [FOLDER].
 
 The first two are clones of wisdom-of-partisan-crowds and emergent-network-structure, from
-github.com/joshua-a-becker. The folder holds `aggrecat/judgments.csv`. No limit was chosen on the teams, the
-Delphi trials or aggrecat.
+github.com/joshua-a-becker. The folder holds `aggrecat/judgments.csv`.
 """
 
 import sys
