@@ -1,7 +1,7 @@
 """Running the background jobs: rounds, mail, imports and housekeeping.
 
-Once a second, one cheap query looks for activity, and any activity runs every job. An idle installation
-runs each job only at its own interval. The jobs read what is due from the database, so any run is safe.
+Once a second, one cheap query looks for activity, which runs the jobs that it may concern. An idle
+installation runs each only at its own interval. Jobs read what is due from the database, so any run is safe.
 """
 
 import threading
@@ -23,7 +23,7 @@ from delphi.workflow.core.uptime import record_heartbeat
 from delphi.workflow.importing.jobs import process_uploads
 from delphi.workflow.mail.sending import send_due_mail
 from delphi.workflow.mail.status import retry_now
-from delphi.workflow.ops.activity import activity_marker
+from delphi.workflow.ops.activity import Marker, activity_marker
 from delphi.workflow.ops.engine import tick
 from delphi.workflow.privacy import erasure_log
 
@@ -50,6 +50,8 @@ class Job:
     """The interval between runs while there is no activity."""
     at_once: int = 1
     """How many runs may overlap."""
+    follows_steps: bool = True
+    """False if no expert's save, or other mere step in a study, can give it work."""
     _runs: list[Future[bool]] = field(default_factory=list)
     _started: datetime | None = None
     _marker: object = None
@@ -73,9 +75,19 @@ def _jobs(site: Site, stopping: Callable[[], bool]) -> list[Job]:
         Job("Advancing rounds", lambda: tick(site, site.now()), idle_seconds=3, at_once=8),
         # Only mail that was put off, by a failure or by the pace, waits for this interval.
         Job("Sending mail", lambda: send_due_mail(site, stopping=stopping), idle_seconds=4),
-        Job("Importing uploads", lambda: process_uploads(site, stopping=stopping), idle_seconds=60),
-        Job("Keeping the erasure log", lambda: erasure_log.catch_up(site), idle_seconds=60),
-        Job("Recording uptime", lambda: record_heartbeat(site), idle_seconds=30),
+        Job(
+            "Importing uploads",
+            lambda: process_uploads(site, stopping=stopping),
+            idle_seconds=60,
+            follows_steps=False,
+        ),
+        Job(
+            "Keeping the erasure log",
+            lambda: erasure_log.catch_up(site),
+            idle_seconds=60,
+            follows_steps=False,
+        ),
+        Job("Recording uptime", lambda: record_heartbeat(site), idle_seconds=30, follows_steps=False),
         Job("Tidying SQLite’s files", Upkeep(site.db).catch_up, idle_seconds=10),
     ]
 
@@ -85,9 +97,9 @@ def _poll(site: Site, jobs: list[Job], threads: Executor) -> None:
         marker = activity_marker(site)
     except Exception:
         log.exception("Looking for new work failed, so every job runs.")
-        marker = object()
+        marker = Marker(object(), object())
     for job in jobs:
-        job.start_if_due(threads, marker, site.now())
+        job.start_if_due(threads, marker if job.follows_steps else marker.events, site.now())
 
 
 class _SteadyJobStore(MemoryJobStore):  # type: ignore[misc]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from delphi.worker import Job
 from delphi.workflow.ops.activity import activity_marker
+from delphi.workflow.privacy.erasure import erase_person
 
 START = datetime(2027, 3, 1, tzinfo=UTC)
 
@@ -60,3 +61,13 @@ def test_a_new_study_and_a_rounds_times_count_as_activity_and_mere_time_does_not
         markers.append(activity_marker(installation.site))
     before, opening, ending, closing = markers
     assert empty != before != opening == ending != closing
+
+
+def test_a_save_is_a_step_and_an_erasure_is_an_event(installation):
+    expert = installation.create().open(1).expert(0)
+    before = activity_marker(installation.site)
+    expert.submit({"pain.rating": "7"})
+    saved = activity_marker(installation.site)
+    assert saved.steps != before.steps and saved.events == before.events
+    erase_person(installation.site, installation.study, 1, by="lead", now=installation.now)
+    assert activity_marker(installation.site).events != saved.events

@@ -85,7 +85,7 @@ def _item_runs(order: Order, plan: "Plan") -> list[list[BaseItem]]:
     """List the rows of items that an order compares. Along a factor, they are alike in every other tag."""
     if order.items:
         return [[plan.items_by_id[id] for id in order.items]]
-    levels = order.levels or levels_of(plan.items)[order.factor]
+    levels = order.levels or plan.levels[order.factor]
     places = {level_tag(order.factor, level): place for place, level in enumerate(levels)}
     runs: dict[frozenset[str], dict[int, BaseItem]] = {}
     for item in plan.items:
@@ -126,7 +126,7 @@ def _require_comparable(questions: Sequence[BaseItem]) -> None:
 
 def check_order(order: Order, plan: "Plan") -> None:
     """Raise ValueError if the order names something that the study lacks, or compares unlike answers."""
-    known = levels_of(plan.items) if order.factor else {}
+    known = plan.levels if order.factor else {}
     for noun, names, among in (
         ("criterion", order.criteria, plan.criteria_by_id),
         ("item", order.items, plan.items_by_id),

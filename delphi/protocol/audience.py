@@ -43,7 +43,7 @@ class Audiences:
         self.optional: dict[str, str] = {}
         """The domain of each question that experts choose to answer or not."""
         self._is_pilot, domains = protocol.pilot, {each.name: each for each in protocol.domains}
-        for id, question in protocol.questions.items():
+        for id, question in protocol.questions.items() if domains or protocol.asks_by_group else ():
             domain, limits = domains.get(question.domain), [question.groups]
             if question.criterion:
                 limits.append(protocol.criteria_by_id[question.criterion].groups)

@@ -1,7 +1,7 @@
 """The analysis plan: all that the analysis needs to know besides the judgments."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -13,6 +13,7 @@ from delphi.protocol.indices import Indices
 from delphi.protocol.pooling import Pooling
 from delphi.protocol.rules.rule import Rule
 from delphi.protocol.rules.rulebook import Rulebook, check_rulebook
+from delphi.protocol.scenarios import levels_of
 from delphi.protocol.scores import Score
 from delphi.questions.base import BaseItem, Question, Spec
 from delphi.questions.rating import Rating
@@ -58,25 +59,27 @@ class Plan(Spec):
     """Whose W counts: that of all who ranked a list, or that of each of their groups."""
 
     @model_validator(mode="after")
-    def _criteria_fit(self) -> Self:
-        for item in self.items:
-            if not isinstance(item, CriteriaItem):
-                continue
+    def _criteria_fit(self, info: ValidationInfo) -> Self:
+        judged = [item for item in self.items if isinstance(item, CriteriaItem)]
+        for item in judged:
             if not self.criteria:
                 raise ValueError(f"item “{item.id}” has no kind, and the study has no criteria")
             if unknown := [id for id in item.criteria if id not in self.criteria_by_id]:
                 raise ValueError(f"item “{item.id}”: the study has no criterion “{unknown[0]}”")
-        cells = sum(len(self.criteria_of(item)) or 1 for item in self.items)
+        cells = len(self.items) + sum(len({*item.criteria} or self.criteria) - 1 for item in judged)
         if self.most_questions and cells > self.most_questions:
             raise ValueError(
                 f"the items and their criteria make {cells:,} questions, and the limit is "
                 f"{self.most_questions:,}. Judge items on fewer criteria, or split the study"
             )
+        if isinstance(info.context, Plan):
+            self._keep_questions_of(info.context)
         # An item's id names its reason's field, so it must differ from every cell's too.
-        ids = Counter(item.id for item in self.items if isinstance(item, CriteriaItem))
+        ids = Counter(item.id for item in judged)
         ids.update(question.id for own in self._questions_by_item.values() for question in own)
-        for question in (each for own in self._questions_by_item.values() for each in own if each.cell):
-            if ids[question.id] > 1:
+        taken = {id for id, uses in ids.items() if uses > 1}
+        for question in (each for own in self._questions_by_item.values() for each in own if taken):
+            if question.cell and question.id in taken:
                 raise ValueError(
                     f"item “{question.item_id}” on the criterion “{question.criterion}” gets the id "
                     f"“{question.id}”, which is taken. Give the item another id"
@@ -123,8 +126,9 @@ class Plan(Spec):
 
     def check_rules(self, book: Rulebook, asked: Iterable[Question]) -> None:
         """Raise ValueError if a rule cannot judge one of the questions that it is meant for."""
+        # A criterion's cells share its kind and scale, and hashing a scale is slow.
         alike = {
-            (each.criterion, each.kind, getattr(each, "scale", None)): each for each in reversed([*asked])
+            each.criterion or (each.kind, getattr(each, "scale", None)): each for each in reversed([*asked])
         }
         check_rulebook(book, reversed(alike.values()), {each.id: each.question for each in self.criteria})
 
@@ -148,6 +152,11 @@ class Plan(Spec):
         return {item.id: item for item in self.items}
 
     @cached_property
+    def levels(self) -> dict[str, list[str]]:
+        """The factors that the items' tags name, each with its levels."""
+        return levels_of(self.items)
+
+    @cached_property
     def criteria_by_id(self) -> dict[str, Criterion]:
         return {criterion.id: criterion for criterion in self.criteria}
 
@@ -169,11 +178,24 @@ class Plan(Spec):
 
     @cached_property
     def _questions_by_item(self) -> dict[str, list[Question]]:
+        return self._group_questions(self.questions_for)
+
+    def _group_questions(self, make: Callable[[BaseItem], list[Question]]) -> dict[str, list[Question]]:
         found: dict[str, list[Question]] = {}
         for item in self.items:
-            for question in self.questions_for(item):
-                found.setdefault(question.item_id, []).append(question)
+            if own := make(item):
+                found.setdefault(own[0].item_id, []).extend(own)
         return found
+
+    def _keep_questions_of(self, before: "Plan") -> None:
+        """Take over the cells that an edit of `before` left alone. Making them is most of a large check."""
+
+        def kept(item: BaseItem) -> list[Question]:
+            is_same = before.items_by_id.get(item.id) is item
+            return before.questions_of(item.id) if is_same else self.questions_for(item)
+
+        if before.model_dump(include={"criteria"}) == self.model_dump(include={"criteria"}):
+            vars(self)["_questions_by_item"] = self._group_questions(kept)
 
     @cached_property
     def questions(self) -> dict[str, Question]:

@@ -33,7 +33,7 @@ from delphi.protocol.scenarios import with_scenarios
 from delphi.protocol.schedule import Window, to_utc
 from delphi.protocol.screening import Screening
 from delphi.protocol.selection import OptionList, Selection, check_selections
-from delphi.protocol.translation import Translation, check_translations
+from delphi.protocol.translation import Path, Translation, check_translations, originals_of
 from delphi.questions.base import BaseItem, Groups, Question, Spec, Wording
 from delphi.questions.conditional import Conditional
 from delphi.questions.dossier import LARGEST_EVIDENCE, Attachment
@@ -204,7 +204,7 @@ class Protocol(Plan, Conduct):
     @model_validator(mode="after")
     def _items_build_on_quantities(self) -> Self:
         earlier: set[str] = set()
-        for item in self.questions.values():
+        for item in self._quantities:
             if isinstance(item, Conditional) and item.given not in earlier:
                 raise ValueError(
                     f"item “{item.id}”: “given” must be the id of a quantity that comes before it"
@@ -214,7 +214,7 @@ class Protocol(Plan, Conduct):
                     raise ValueError(
                         f"item “{item.id}”: “between” must hold the ids of two quantities that come before it"
                     )
-            elif isinstance(item, Quantity):
+            else:
                 earlier.add(item.id)
         return self
 
@@ -234,7 +234,7 @@ class Protocol(Plan, Conduct):
         """Only round 1 is checked, since later ones may wait for items drawn from its answers."""
         if not (self.rounds or self.imported):
             raise ValueError("“rounds” needs at least one round")
-        if self.rounds and not self.is_amended and not self.asked(1):
+        if self.rounds and not self.is_amended and not any(self.asked_in(id, 1) for id in self.questions):
             raise ValueError("round 1 would ask nothing. Add an item that it asks, or let it ask all items")
         return self
 
@@ -319,9 +319,18 @@ class Protocol(Plan, Conduct):
     @cached_property
     def related(self) -> dict[str, list[str]]:
         """Maps each item that cannot be interpreted alone to the items whose answers it needs."""
-        dependences = [item.id for item in self.questions.values() if isinstance(item, Dependence)]
-        conditions = {q.id: [q.given] for q in self.questions.values() if isinstance(q, Conditional)}
+        dependences = [item.id for item in self._quantities if isinstance(item, Dependence)]
+        conditions = {q.id: [q.given] for q in self._quantities if isinstance(q, Conditional)}
         return conditions | dict.fromkeys(dependences, dependences)
+
+    @cached_property
+    def _quantities(self) -> list[Quantity]:
+        return [each for each in self.questions.values() if isinstance(each, Quantity)]
+
+    @cached_property
+    def originals(self) -> dict[Path, str]:
+        """Every text that a translation can replace, by its path."""
+        return originals_of(self)
 
     @cached_property
     def zone(self) -> ZoneInfo:

@@ -209,26 +209,21 @@ def check_translations(protocol: "Protocol") -> None:
 def require_pictures(protocol: "Protocol") -> None:
     """Refuse a study whose texts, in any language, show a picture that it does not have."""
     uploaded = {each.file for each in protocol.appearance.pictures}
-    texts = [(each.place, each.text) for each in translatable(protocol)]
-    texts += [
-        (_place(path), text)
-        for code in protocol.translations
-        for path, text in texts_in(protocol, code).items()
-    ]
-    for place, text in texts:
+    languages = [protocol.originals, *(texts_in(protocol, code) for code in protocol.translations)]
+    for path, text in (each for texts in languages for each in texts.items()):
         for name in sorted(pictures_in(text) - uploaded):
             raise Refused(
-                f"{place} shows the picture “{name}”, which the study does not have. Upload it under "
-                "Welcome, or in a study file list it in “appearance.pictures”."
+                f"{_place(path)} shows the picture “{name}”, which the study does not have. Upload it "
+                "under Welcome, or in a study file list it in “appearance.pictures”."
             )
 
 
 def _flatten(path: Path, texts: Any) -> Iterator[tuple[Path, str]]:
-    if not isinstance(texts, str):
-        for key, inner in texts.items() if isinstance(texts, dict) else enumerate(texts):
+    for key, inner in texts.items() if isinstance(texts, dict) else enumerate(texts):
+        if inner and isinstance(inner, str):
+            yield (*path, key), inner
+        elif inner:
             yield from _flatten((*path, key), inner)
-    elif texts:
-        yield path, texts
 
 
 def _place(path: Path) -> str:
@@ -251,6 +246,11 @@ def _place(path: Path) -> str:
 
 def translatable(protocol: "Protocol") -> list[Translatable]:
     """List every text of the study that a translation can replace."""
+    return [Translatable(path, _place(path), text) for path, text in protocol.originals.items()]
+
+
+def originals_of(protocol: "Protocol") -> dict[Path, str]:
+    """Gather those texts by their paths. `Protocol.originals` keeps them."""
     texts = protocol.model_dump(include={"title", "introduction", "contact", "mails"})
     texts["domains"] = {item.domain: item.domain for item in protocol.items}
     texts["institution"] = protocol.appearance.institution
@@ -260,7 +260,7 @@ def translatable(protocol: "Protocol") -> list[Translatable]:
     texts["lists"] = {each.id: each.model_dump(include={"text", "help"}) for each in lists}
     for section, asked in _sections(protocol).items():
         texts[section] = {id: _own_texts(each) for id, each in asked.items()}
-    return [Translatable(path, _place(path), text) for path, text in _flatten((), texts)]
+    return dict(_flatten((), texts))
 
 
 def _usable_texts(

@@ -16,10 +16,13 @@ from delphi.questions import KINDS
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def checked(model: type[Model], given: Any) -> Model:
-    """Validate `given` as the model, or raise `Refused` with the place and cause of one error."""
+def checked(model: type[Model], given: Any, *, edit_of: BaseModel | None = None) -> Model:
+    """Validate `given` as the model, or raise `Refused` with the place and cause of one error.
+
+    A plan reuses what it has in common with the one that it is an `edit_of`.
+    """
     try:
-        return model.model_validate(given)
+        return model.model_validate(given, context=edit_of)
     except ValidationError as error:
         # A misspelt key is also reported as a missing one; the misspelling is the cause.
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")

@@ -7,8 +7,8 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context, select_autoescape
-from jinja2.runtime import Context
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_eval_context, select_autoescape
+from jinja2.nodes import EvalContext
 from markupsafe import Markup
 
 from delphi import formatting
@@ -34,10 +34,10 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _BUNDLE_ORDER = {"base": -1, "print": 1}
 
 
-@pass_context
-def _translate(context: Context, message: str, /, **values: object) -> str:
+@pass_eval_context
+def _translate(context: EvalContext, message: str, /, **values: object) -> str:
     """Translate a template's message. Jinja's own `_` would fail on a translation with a lone %."""
-    text = Markup(_(message)) if context.eval_ctx.autoescape else _(message)
+    text = Markup(_(message)) if context.autoescape else _(message)
     return text % values if values else text.replace("%%", "%")
 
 

@@ -17,10 +17,10 @@ from delphi.protocol.editing.study_templates import MORNING
 from delphi.protocol.rules.rulebook import misfit
 from delphi.protocol.schedule import to_utc
 from delphi.protocol.study import ADDED, Protocol
-from delphi.protocol.translation import translatable
+from delphi.protocol.translation import Translation, check_translations
 from delphi.protocol.validation import checked
 from delphi.questions import KINDS
-from delphi.questions.base import BaseItem, Question
+from delphi.questions.base import BaseItem, Question, Spec
 from delphi.questions.rating import Rating
 
 Data = dict[str, Any]
@@ -55,13 +55,27 @@ def settings_of(protocol: Protocol) -> Data:
 def with_settings(before: Protocol, settings: Data) -> Protocol:
     """Replace all settings, using defaults for missing ones. Items stay, and translations follow them."""
     data, model = {"items": before.items, "translations": before.translations} | settings, type(before)
-    if before.translations and "translations" not in settings:
-        after = checked(model, data | {"translations": {}})
-        if translatable(after) != translatable(before):
-            data["translations"] = {
-                code: as_translation(after, kept_through(before, after, code)) for code in before.translations
-            }
-    return checked(model, data)
+    if not before.translations or "translations" in settings:
+        return checked(model, data, edit_of=before)
+    after = checked(model, data | {"translations": {}}, edit_of=before)
+    if after.originals == before.originals:
+        return _with_translations(after, before.translations)
+    kept = {code: as_translation(after, kept_through(before, after, code)) for code in before.translations}
+    return _with_translations(after, kept)
+
+
+class _Translations(Spec):
+    translations: dict[str, Translation]
+
+
+def _with_translations(protocol: Protocol, given: Data) -> Protocol:
+    """Add translations to a protocol that has just been checked, without checking the rest again."""
+    whole = protocol.model_copy(update=dict(checked(_Translations, {"translations": given})))
+    try:
+        check_translations(whole)
+    except ValueError as error:
+        raise Refused(f"{error}.") from None
+    return whole
 
 
 def edited(before: Protocol, **changes: Any) -> Protocol:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from delphi.protocol.study import Protocol
-from delphi.protocol.translation import Path, Translation, texts_in, translatable, translation_from
+from delphi.protocol.translation import Path, Translation, texts_in, translation_from
 
 
 class Kept(NamedTuple):
@@ -22,13 +22,13 @@ def memory_of(protocol: Protocol, language: str) -> dict[Path, Kept]:
     )
     return {
         path: Kept("" if path in to_check else original, texts.get(path, ""))
-        for path, _, original in translatable(protocol)
+        for path, original in protocol.originals.items()
     }
 
 
 def former_paths(before: Protocol, after: Protocol) -> dict[Path, Path]:
     """Map each renamed domain and outcome to its path under its old name."""
-    old, new = ({each.path: 0 for each in translatable(protocol)} for protocol in (before, after))
+    old, new = before.originals, after.originals
     gone, come = ([p for p in a if p[0] == "outcomes" and p not in b] for a, b in ((old, new), (new, old)))
     found = dict(zip(come, gone, strict=False))
     for item in after.items:
@@ -45,7 +45,7 @@ def recalled(
 
     Options and labels keep theirs if they move, and a new text gets that of the same words elsewhere.
     """
-    wanted, found = {path: text for path, _, text in translatable(protocol)}, {}
+    wanted, found = protocol.originals, {}
     anywhere = {each.original: each for each in memory.values() if each.text}
     in_list = {(path[:-1], each.original): each for path, each in memory.items() if isinstance(path[-1], int)}
     still_listed = {(path[:-1], text) for path, text in wanted.items() if isinstance(path[-1], int)}

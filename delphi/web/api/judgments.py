@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from flask import Response
 from pydantic import ConfigDict, Field, TypeAdapter, with_config
+from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import to_json
 from typing_extensions import TypedDict, get_type_hints  # pydantic takes typing's own from Python 3.12
 
@@ -14,7 +15,7 @@ from delphi.web.api.problems import Fault, refuse
 from delphi.web.api.resource import Given, Reply, Resource
 from delphi.web.downloads import judgments_download
 from delphi.web.pages import current_site
-from delphi.workflow.answers.judgments import closed_rounds, export_table
+from delphi.workflow.answers.judgments import cached_export, closed_rounds, export_table
 
 routes = Resource("judgments")
 
@@ -22,6 +23,9 @@ routes = Resource("judgments")
 class Selection(Given):
     round: int | None = Field(default=None, ge=1)
     """One closed round. Without it, all of them."""
+    offset: int = Field(default=0, ge=0)
+    limit: int | None = Field(default=None, ge=1)
+    """The most rows. Without it, all of them."""
 
 
 @with_config(ConfigDict(extra="allow", use_attribute_docstrings=True))
@@ -53,6 +57,8 @@ class Judgment(TypedDict):
 
 class Judgments(Reply):
     judgments: list[Judgment]
+    total: int | SkipJsonSchema[None] = None
+    """How many rows there are without `offset` and `limit`. It is there if you give a `limit`."""
 
 
 _CONFIG = ConfigDict(coerce_numbers_to_str=True)
@@ -73,7 +79,7 @@ def _members(name: str, column: "pd.Series[Any]") -> list[str]:
 
 
 def _as_json(table: pd.DataFrame) -> str:
-    """Write the table as JSON.
+    """Write the table as a JSON array.
 
     Each distinct cell is checked and written once a batch, which is several times as quick as a model.
     """
@@ -81,27 +87,32 @@ def _as_json(table: pd.DataFrame) -> str:
     for start in range(0, len(table), _ROWS_AT_ONCE):
         columns = (_members(str(name), each) for name, each in table[start : start + _ROWS_AT_ONCE].items())
         batches.append(",".join([f"{{{row[1:]}}}" for row in map("".join, zip(*columns, strict=True))]))
-    return f'{{"judgments":[{",".join(batches)}]}}'
+    return f"[{','.join(batches)}]"
 
 
-def _table(study: Study, round: int | None) -> pd.DataFrame:
-    site = current_site()
+def _rows(study: Study, query: Selection) -> tuple[pd.DataFrame, int]:
+    """Return the rows that are asked for, and how many there are without `offset` and `limit`."""
+    site, round = current_site(), query.round
     with site.db.read() as db:
         if round and round not in [each.number for each in closed_rounds(db, study.id)]:
             refuse(
                 409, Fault(field="round", cause="No such round has closed, and only then are answers shown.")
             )
-        table = export_table(site, db, study)
-    return table[table["round"] == round] if round else table
+        table = (cached_export if query.limit else export_table)(site, db, study)
+    table = table[table["round"] == round] if round else table
+    start = min(query.offset, len(table))
+    return table[start : start + min(query.limit or len(table), len(table))], len(table)
 
 
 @routes.operation("GET", "/studies/<slug>/judgments", writes=Judgments, role="editor")
 def list_judgments(study: Study, query: Selection) -> Response:
     """Read each expert's last answers in closed rounds."""
-    return Response(_as_json(_table(study, query.round)), mimetype="application/json")
+    rows, total = _rows(study, query)
+    counted = f',"total":{total}' if query.limit else ""
+    return Response(f'{{"judgments":{_as_json(rows)}{counted}}}', mimetype="application/json")
 
 
 @routes.operation("GET", "/studies/<slug>/judgments.csv", role="editor")
 def export_judgments(study: Study, query: Selection) -> Response:
     """Read the same as CSV, which `delphi analyze` takes."""
-    return judgments_download(_table(study, query.round), study.slug, "utf-8")
+    return judgments_download(_rows(study, query)[0], study.slug, "utf-8")

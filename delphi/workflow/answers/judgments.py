@@ -256,3 +256,9 @@ def export_table(site: Site, db: Session, study: Study) -> pd.DataFrame:
     if redactions := redactions_of(db, study.id):
         table["redacted_to"] = redaction_texts(table, redactions).replace("", "(withheld)")
     return table
+
+
+def cached_export(site: Site, db: Session, study: Study) -> pd.DataFrame:
+    """Return `export_table` for a program that reads it page by page. The table must not be changed."""
+    key = study.id, db.get_one(Study, study.id).edition, len(closed_rounds(db, study.id))
+    return site.exports.get(key, lambda: export_table(site, db, study))

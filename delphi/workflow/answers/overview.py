@@ -45,11 +45,15 @@ def _rows(db: Session, query: Any, **given: int) -> list[Any]:
         return list(result.cursor.fetchall())
 
 
-def overview(db: Session, seat: Seat, round: OpenRound) -> Overview:
+def _latest(db: Session, seat: Seat, round: OpenRound) -> list[Any]:
     latest = {row[0]: row for row in _rows(db, _PRESENT, seat=seat.id, round=round.id)}
+    return [latest[id] for id in round.items if id in latest]
+
+
+def overview(db: Session, seat: Seat, round: OpenRound) -> Overview:
     found, questions = Overview(set(), set(), set(), set()), seat.protocol.questions
     is_invalid: dict[tuple[str, str], bool] = {}
-    for id, status, fields, answer in (latest[id] for id in round.items if id in latest):
+    for id, status, fields, answer in _latest(db, seat, round):
         if answer:
             found.answered.add(id)
         if status == DRAFT:
@@ -64,6 +68,11 @@ def overview(db: Session, seat: Seat, round: OpenRound) -> Overview:
         if is_invalid[entry]:
             found.invalid.add(id)
     return found
+
+
+def drafts_in(db: Session, seat: Seat, round: OpenRound) -> list[str]:
+    """Return the overview's `drafts`, without reading any answer."""
+    return [id for id, status, *_ in _latest(db, seat, round) if status == DRAFT]
 
 
 def count_keepable(db: Session, seat: Seat, round: OpenRound, present: Overview) -> int:

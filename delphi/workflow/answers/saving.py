@@ -35,7 +35,7 @@ from delphi.workflow.answers.entries import (
     answer_state,
     merge,
 )
-from delphi.workflow.answers.overview import overview
+from delphi.workflow.answers.overview import drafts_in
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.seats import OpenRound, Seat, deadline_in
@@ -282,7 +282,7 @@ def _require_open(db: Session, seat: Seat, round: OpenRound, now: datetime) -> A
 def confirm_drafts(site: Site, seat: Seat, round: OpenRound, *, now: datetime) -> None:
     """Confirm the drafts that were left when a page was closed."""
     with site.db.read() as db:
-        drafts = answer_states(db, seat, round, sorted(overview(db, seat, round).drafts))
+        drafts = answer_states(db, seat, round, sorted(drafts_in(db, seat, round)))
     left = {item: Submission(Part(each.fields, each.saved.number), None) for item, each in drafts.items()}
     if left:
         save_answers(site, seat, round, left, now=now)

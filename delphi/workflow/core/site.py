@@ -82,6 +82,7 @@ class Site:
         self.memos = Cache(12)
         self.reports = Cache(12)
         self.decided_reports = Cache(4)
+        self.exports = Cache(2)
         self.codings = Cache(12)
         self.suggesters = Cache(6)
         self.panel_plans = Cache(12)

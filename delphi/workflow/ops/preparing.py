@@ -6,7 +6,7 @@ from delphi.analysis.audience.filtering import Audience
 from delphi.collector import collector_paused, set_aside_survivors
 from delphi.reports.results.view import View
 from delphi.store.models.studies import Round, RoundState, Study, Summary
-from delphi.workflow.answers.judgments import closed_rounds
+from delphi.workflow.answers.judgments import cached_export, closed_rounds
 from delphi.workflow.answers.panel_summaries import prepare_summary
 from delphi.workflow.answers.results_tables import catalogue_of, explore_results
 from delphi.workflow.answers.summaries import content_of, report_on
@@ -40,6 +40,7 @@ def _prepare_team_pages(site: Site, db: Session, study: Study, round: int) -> No
     Workspace.of(site, db, study)
     masked_words(site, db, study)
     account_of(site, db, study)
+    cached_export(site, db, study)
 
 
 def prepare_pages(site: Site, round: Round) -> None:

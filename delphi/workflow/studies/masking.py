@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from delphi.analysis.base.masking import NameMask
 from delphi.analysis.base.name_keys import name_keys
 from delphi.protocol.study import Protocol
-from delphi.protocol.translation import texts_in, translatable
+from delphi.protocol.translation import texts_in
 from delphi.store.connections.database import table
 from delphi.store.models.masking import MaskCorrection
 from delphi.store.models.panel import SealedName
@@ -42,7 +42,7 @@ def seal_names(site: Site, db: Session, study_id: int, names: Iterable[str]) -> 
 
 def _own_texts(protocol: Protocol) -> list[str]:
     """List what the team wrote for the panel, in every language, except texts that may name someone."""
-    texts = [(each.path, each.text) for each in translatable(protocol)]
+    texts = [*protocol.originals.items()]
     texts += [each for language in protocol.translations for each in texts_in(protocol, language).items()]
     return [text for path, text in texts if path[0] not in ("contact", "mails")]
 

@@ -175,6 +175,25 @@ def test_judgments_are_those_of_the_export_and_of_closed_rounds_only(installatio
     assert [row["rating"] for row in api.get(f"{KNEE}/judgments?round=2").json["judgments"]] == [1, 1, 1]
 
 
+def test_long_replies_can_be_read_in_parts(installation, api):
+    spanish = {"items": {"pain": {"text": "Dolor"}, "other": {"text": "Otro"}}}
+    installation.create(translations={"es": spanish}).open(1).rate(7, 8, 9).close(1)
+    assert api.get(f"{KNEE}/judgments?limit=2").json["total"] == 3
+    installation.open(2).rate(1, 2, 3, 4).close(2)
+    parts = [api.get(f"{KNEE}/judgments?offset={offset}&limit=3").json for offset in (0, 3, 6, 10**30)]
+    assert [(len(part["judgments"]), part["total"]) for part in parts] == [(3, 7), (3, 7), (1, 7), (0, 7)]
+    assert [row for part in parts for row in part["judgments"]] == api.get(f"{KNEE}/judgments").json[
+        "judgments"
+    ]
+    assert api.get(f"{KNEE}/judgments.csv?round=2&offset=1&limit=2").text.count("\n2,") == 2
+
+    whole, part = api.get(KNEE).json, api.get(f"{KNEE}?offset=1&limit=5").json
+    assert part["protocol"]["items"] == whole["protocol"]["items"][1:] and part["total_items"] == 3
+    assert list(part["protocol"]["translations"]["es"]["items"]) == ["other"]
+    assert part["rounds"][0]["items"] == ["revision", "other"]
+    assert faults(api.get(f"{KNEE}?limit=-1")) == (422, ["limit"])
+
+
 def test_each_audience_gets_what_its_pages_show(installation, api):
     installation.create(groups=["patient"] * 2 + ["surgeon"] * 5).open(1)
     for person, rating in enumerate([1, 2, 7, 8, 8, 9, 9]):

@@ -14,7 +14,7 @@ from delphi.i18n import language
 from delphi.protocol.editing.study_templates import MORNING
 from delphi.protocol.schedule import DAY, to_utc
 from delphi.protocol.study import Protocol
-from delphi.protocol.translation import texts_in, translatable
+from delphi.protocol.translation import texts_in
 from delphi.store.models.studies import Round, RoundState, Study
 from delphi.web.coordinator.access import (
     current_actor,
@@ -63,7 +63,7 @@ def _adding(db: Session, study: Study, protocol: Protocol, now: datetime) -> dic
 
 def _untranslated(protocol: Protocol) -> dict[str, int]:
     """Count the round's items whose wording has no translation, by the language's name."""
-    wordings = {each.path for each in translatable(protocol) if each.path[::2] == ("items", "text")}
+    wordings = {path for path in protocol.originals if path[::2] == ("items", "text")}
     missing = {code: len(wordings - texts_in(protocol, code).keys()) for code in protocol.translations}
     return {language(code).name: items for code, items in missing.items() if items}
 

@@ -11,7 +11,7 @@ from delphi.protocol.editing.kept_translations import Kept, as_translation, memo
 from delphi.protocol.editing.round_protocol import ROUND_TEXTS, RoundProtocol
 from delphi.protocol.rules.rule import NONE
 from delphi.protocol.study import Protocol
-from delphi.protocol.translation import Path, translatable
+from delphi.protocol.translation import Path
 from delphi.protocol.validation import checked
 from delphi.questions.base import BaseItem
 from delphi.store.models.studies import Study
@@ -64,12 +64,11 @@ def _build(draft: NextRound) -> Protocol:
     if not study.translations:
         return own
     in_study, translations = _study_paths(draft, ids), {}
-    paths = [each.path for each in translatable(own)]
     for code in study.translations:
         known = memory_of(study, code)
-        memory = {path: known[in_study(path)] for path in paths if in_study(path) in known}
+        memory = {path: known[in_study(path)] for path in own.originals if in_study(path) in known}
         translations[code] = as_translation(own, recalled(memory, own))
-    return checked(RoundProtocol, settings | {"translations": translations})
+    return checked(RoundProtocol, settings | {"translations": translations}, edit_of=own)
 
 
 def round_protocol(draft: NextRound) -> Protocol:
