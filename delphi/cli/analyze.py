@@ -115,6 +115,10 @@ def analyze(
     from delphi.reports.terminal import as_text
 
     atexit.register(gc.freeze)  # This skips the last collection, which takes a tenth of a small run.
+    if settings["out"] and not settings["in"]:
+        raise Refused(
+            "--out is the condition for an item that is out, and needs --in. To write a report, use -o FILE."
+        )
     if output:
         format_of(output)
     score = {

@@ -1,6 +1,7 @@
 // Rates the rows of a grid from the keyboard: one key rates the row that has the focus, and moves on.
 (() => {
-  const form = document.querySelector("form[data-save]"), rows = [...document.querySelectorAll(".grid .row")];
+  const ROW = ".grid :is(.row, .yes-no)";
+  const form = document.querySelector("form[data-save]"), rows = [...document.querySelectorAll(ROW)];
   if (!form || !rows.length) return;
   const radios = (row) => [...row.querySelectorAll(".judgment [type=radio]")];
   const questions = [...form.querySelectorAll(".judgment")].map((each) => each.closest("[data-item]"));
@@ -48,10 +49,10 @@
 
   // This listens first, because the form's own Enter would stop at each of the row's other fields.
   form.addEventListener("keydown", (event) => {
-    const { key, target } = event, row = target.closest(".row");
+    const { key, target } = event, row = target.closest(ROW);
     if (!row || !target.matches(".judgment input, .keep input") || event.metaKey || event.ctrlKey !== event.altKey) return;
     const isPoint = /^[-\d]$/.test(key);
-    const control = row.querySelector({ "?": ".unable input", "=": ".keep input", Delete: ".clear input" }[key] ?? null);
+    const control = row.querySelector({ "?": "[value=unable]", "=": ".keep input", Delete: ".clear input" }[key] ?? null);
     if (!isPoint && key !== "Shift") typed = "";
     if (!isPoint && !control && key !== "Enter" && key !== "Backspace") return;
     event.preventDefault();

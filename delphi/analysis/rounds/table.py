@@ -269,6 +269,9 @@ class _Table:
         facts |= self.lists.get(item, {})
         if self.family[first] == _RANKING:
             facts["points"] = not np.isnan(self.cells.numbers("points")[rows]).all()
+        if "confidence" in self.cells:
+            judged = rows[np.isfinite(self.cells.numbers("best")[rows])]
+            facts["confidences"] = set(np.unique(self.cells.numbers("confidence")[judged]).tolist())
         for column, (given, filled) in self._item_columns.items():
             if len(stated := rows[filled[rows]]):
                 facts[column] = given.item(stated[0])

@@ -205,5 +205,6 @@ def test_the_command_takes_conditions_and_labels(tmp_path):
         "Consensus out",
     ]
     assert "Ratings: 1 Core, 1 out, 1 without consensus." in run("analyze", path, *labelled).stdout
+    assert "needs --in. To write a report, use -o FILE" in run("analyze", path, "--out", "report.pdf").stderr
     wrong = run("analyze", path, "--in", "share(7-9) >= seventy")
     assert wrong.exit_code == 1 and "at character 15 (“seventy”): expected a number" in wrong.stderr

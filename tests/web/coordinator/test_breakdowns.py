@@ -9,7 +9,7 @@ from delphi.errors import Refused
 from delphi.workflow.record.verification import verify
 from tests.support.data import sample_items
 from tests.support.data.audience import rating
-from tests.support.team import colleague
+from tests.support.team import colleague, program, token_for
 
 pytestmark = pytest.mark.databases
 
@@ -46,6 +46,8 @@ def test_the_team_gets_each_cells_figures_as_they_were_at_the_close(installation
     rows = download(lead)
     medians = {row["answer"]: float(row["value"]) for row in rows if row["measure"] == "median"}
     assert medians == {"Hospital": 8, "'=Home": 3}
+    (found,) = program(installation, token_for(installation, "lead")).get(f"/api/v1{PAGE}").json["breakdowns"]
+    assert {answer: cell["median"] for answer, cell in found["cells"].items()} == {"Hospital": 8, "=Home": 3}
     visitor = installation.visitor()
     visitor.open(f"{installation.link(0)}/about")
     visitor.submit({"about.work": "=Home"})

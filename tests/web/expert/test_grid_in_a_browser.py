@@ -82,6 +82,23 @@ def test_a_key_rates_a_row_and_moves_on(live_installation, open_browser, scale, 
     assert stored(live_installation) == {f"q{k}": rating for k, rating in enumerate(expected)}
 
 
+def test_keys_pass_a_yes_or_no_among_criteria_named_like_fields(live_installation, open_browser):
+    kinds = {"reason": "rating", "keep": "yes-no", "rev": "rating"}
+    asked = [{"id": id, "kind": kind, "text": f"{id}?"} for id, kind in kinds.items()]
+    items = [{"id": id, "text": id} for id in "ab"]
+    page = opened(live_installation, open_browser(1280), items, criteria=asked)
+    expect(page.locator(".keys-help")).to_contain_text("1 for yes")
+    page.click("#q1a legend")
+    page.keyboard.type("7248?9")
+    page.click("#q1 .why summary")
+    page.fill("#q1 textarea", "Because")
+    all_saved(page)
+    page.reload()
+    chosen = page.locator(".judgment :checked").evaluate_all("all => all.map((each) => each.value)")
+    assert chosen == ["7", "2", "4", "8", "unable", "9"]
+    expect(page.locator("#q1 textarea")).to_have_value("Because")
+
+
 def test_a_held_key_and_digits_in_a_reason_rate_nothing_more(live_installation, open_browser):
     page = opened(live_installation, open_browser(1280), ratings(3))
     page.click("#q1 legend")

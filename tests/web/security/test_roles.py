@@ -170,7 +170,8 @@ def test_a_token_has_its_holders_role_or_less(sample_data, name, read_only):
         if route.method == "GET":
             assert status == (
                 403
-                if name == "observer" and re.search("panel|credit|themes|judgments", route.pattern)
+                if name == "observer"
+                and re.search("panel|credit|consents|background|themes|judgments", route.pattern)
                 else 200
             ), route
         else:

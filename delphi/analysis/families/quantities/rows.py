@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from delphi.analysis.base.cells import Cells
 from delphi.analysis.families.quantities.beliefs import natural_limits, without_tiny
 from delphi.errors import Refused
 from delphi.formatting import plain
+from delphi.protocol.validation import checked
+from delphi.questions.quantiles import Quantiles
 from delphi.questions.quantity import Quantity
 from delphi.stats import SMALLEST, Bools, Floats, Ints
 
@@ -21,6 +24,23 @@ def quantity_settings(item: str, facts: Mapping[str, Any]) -> dict[str, Any]:
         raise Refused("outcome must be 1 if the event happened, or 0 if it did not.")
     columns = ("min", "max", "scale", "unit", "truth", "event", "outcome")
     return {"id": item, "text": facts.get("item_text", item), **{c: facts[c] for c in columns if c in facts}}
+
+
+class TableQuantity(Quantiles):
+    """A quantity that is known only from a table."""
+
+    level: float = Field(default=90, exclude=True)
+
+    @property
+    def range_level(self) -> float:
+        return self.level
+
+
+def infer_quantity(item: str, facts: Mapping[str, Any]) -> TableQuantity:
+    """Make a table's quantity. If its intervals share one confidence, results are shown at that level."""
+    levels = [*facts.get("confidences", ())]
+    shared = {"level": levels[0]} if len(levels) == 1 and 50 <= levels[0] < 100 else {}
+    return checked(TableQuantity, quantity_settings(item, facts) | shared)
 
 
 def _plain_points(cells: Cells) -> Floats:

@@ -27,12 +27,10 @@ from delphi.analysis.families.quantities.expert_curves import curves_of
 from delphi.analysis.families.quantities.headline import Headline, mostly_misses, weights_of
 from delphi.analysis.families.quantities.item_pools import Interval, Percentiles, Scenario, Variance
 from delphi.analysis.families.quantities.refits import Refit, refits
-from delphi.analysis.families.quantities.rows import gather_beliefs, quantity_settings
+from delphi.analysis.families.quantities.rows import gather_beliefs, infer_quantity
 from delphi.formatting import count, numbers
 from delphi.protocol.pooling import Pooling
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
-from delphi.protocol.validation import checked
-from delphi.questions.quantiles import Quantiles
 from delphi.questions.quantity import Quantity
 from delphi.questions.scales import Scale
 from delphi.stats import Bools, Floats, Ints
@@ -244,7 +242,7 @@ class Quantities(Family[Quantity, QuantityResult]):
         return interval | unable | (cells.filled("probability") & cells.filled("value"))
 
     def infer(self, item: str, facts: Mapping[str, Any], scale: Scale | None) -> Quantity:
-        return checked(Quantiles, quantity_settings(item, facts))
+        return infer_quantity(item, facts)
 
     def gather(self, question: Quantity, cells: Cells, rows: Ints, judge: Ints) -> tuple[Floats, Bools]:
         return gather_beliefs(question, cells, rows, judge)

@@ -86,6 +86,13 @@ def test_every_range_is_shown_at_the_protocol_s_level():
         assert "80% range" in text and "10 (8.72 to 11.3)" in text and "8.36 to 11.6" not in text
 
 
+@pytest.mark.parametrize(("confidences", "is_shared"), [([80, 80, 80], True), ([80, 80, 60], False)])
+def test_a_table_is_shown_at_the_level_that_its_intervals_share(confidences, is_shared):
+    ends = {"lower": 8, "best": 10, "upper": 12, "confidence": confidences}
+    text = as_text(report(pd.DataFrame({"expert": [*"abc"], "item": "q", **ends})))
+    assert ("80% range" in text, "10 (8 to 12)" in text) == (is_shared, is_shared)
+
+
 def test_pools_that_mostly_miss_are_folded_away_and_raise_no_flag():
     # One very sure expert drags the logarithmic and Bayesian pools, and a wild one the quantile average.
     sure = pd.DataFrame([{"expert": "sure", "item": "q", "lower": 4.99, "best": 5, "upper": 5.01}])
