@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from io import StringIO
+from io import BytesIO, StringIO
 from typing import Any
 
 from delphi.collector import collector_paused
@@ -110,15 +110,16 @@ def _laid_out(source: Any) -> Any:
     return next((each for each in map(at, sizes[1:]) if len(each.pages) <= most), first)
 
 
-def to_pdf(html: str) -> bytes:
+def to_pdf(html: str, attachments: Sequence[tuple[str, bytes]] = ()) -> bytes:
+    """Make a PDF, and attach these files to it under their names."""
     with collector_paused():  # This saves a fifth of the time.
-        return _render_pdf(html)
+        return _render_pdf(html, attachments)
 
 
-def _render_pdf(html: str) -> bytes:
+def _render_pdf(html: str, attachments: Sequence[tuple[str, bytes]]) -> bytes:
     try:
         with redirect_stdout(StringIO()):  # WeasyPrint prints its own advice before it fails
-            from weasyprint import HTML
+            from weasyprint import HTML, Attachment
             from weasyprint.urls import URLFetcher, URLFetcherResponse
     except OSError:
         raise PangoMissing(_NEEDS_PANGO) from None
@@ -138,7 +139,8 @@ def _render_pdf(html: str) -> bytes:
         report_progress("Preparing the pages")
         document = _laid_out(HTML(string=html, url_fetcher=OnlyCharts()))
         report_progress(f"Writing {count(len(document.pages), 'page')}")
-        return bytes(document.write_pdf(pdf_variant=_VARIANT))
+        files = [Attachment(file_obj=BytesIO(content), name=name) for name, content in attachments]
+        return bytes(document.write_pdf(pdf_variant=_VARIANT, attachments=files))
 
 
 def to_pdf_in_subprocess(html: str) -> bytes:

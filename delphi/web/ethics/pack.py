@@ -108,7 +108,8 @@ class EthicsPack:
             yield Table("Consent statements", ("Statement", "To take part"), rows)
         if names := [f"“{each.file}”" for each in consent.sheets]:
             yield Paragraph(
-                f"Experts can download the information sheet: {listed(names)}. Submit it with this pack."
+                f"Experts can download the information sheet: {listed(names)}. "
+                "The PDF version of this pack has it among its attachments."
             )
         else:
             yield Paragraph("No information sheet is attached to the study yet.", missing=True)
@@ -241,7 +242,8 @@ class EthicsPack:
         title, blocks = self.protocol.title, self.blocks()
         if extension == "docx":
             return as_docx(title, blocks, self.appearance)
-        return to_pdf(as_html(title, blocks, self.appearance, kind="Ethics pack"))
+        sheets = [(each.file, self.files[each.digest]) for each in self.protocol.consent.sheets]
+        return to_pdf(as_html(title, blocks, self.appearance, kind="Ethics pack"), sheets)
 
 
 def ethics_file(pack: EthicsPack, extension: str) -> bytes:

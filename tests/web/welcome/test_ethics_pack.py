@@ -14,7 +14,7 @@ from delphi.web.ethics.sample_answers import sample_fields
 from delphi.web.ethics.stored_data import stored_data
 from tests.support.builder import Builder
 from tests.support.data import sample_items
-from tests.support.data.welcome import welcome
+from tests.support.data.welcome import SHEET, welcome
 from tests.support.installation import ITEMS, ROUNDS, START
 
 STUDY = {"slug": "knee", "title": "Knee", "rounds": ROUNDS, "items": ITEMS}
@@ -58,7 +58,9 @@ def test_a_draft_gives_its_pack_as_a_pdf_once_its_privacy_is_chosen(installation
     refused = builder.do("ethics", "Download as PDF", {"retention": "Ten years."}, status=422)
     assert "First choose under Method" in refused.text
     builder.do("method", "Save", {"privacy": "confidential"})
+    builder.send(f"{builder.base}/consent", {"sheets": (BytesIO(SHEET), "sheet.pdf")})
     builder.do("ethics", "Download as PDF")
+    assert PdfReader(BytesIO(builder.visitor.response.data)).attachments["sheet.pdf"] == [SHEET]
     text = " ".join(
         " ".join(p.extract_text() for p in PdfReader(BytesIO(builder.visitor.response.data)).pages).split()
     )
