@@ -60,3 +60,13 @@ def test_a_very_long_pdf_lists_every_question_and_keeps_written_answers(monkeypa
     counts = report.analysis.item("i1", criterion="Ease").counts.values()
     assert ",\N{NO-BREAK SPACE}".join(map(str, counts)) in listing.partition("Policy 1")[2]
     assert "<svg" in document_html(report, ".html").partition("Item by item")[2]
+
+
+def test_the_panels_very_long_pdf_names_every_item_with_its_outcomes(monkeypatch):
+    monkeypatch.setattr(SummaryPages, "MOST_PRINTED_WITH_CHARTS", 5)
+    report = simulated_report(CRITERIA, audience="panel")
+    listing = document_html(report, ".pdf").partition("Item by item")[2]
+    for entry in report.entries[:6]:
+        lines = listing.partition(f"<b>{entry.question.cell.item_text}</b>")[2].partition("</p>")[0]
+        assert re.search(rf"\n{entry.question.criterion}: .*{entry.outcome.label}", lines)
+    assert "Milk" in listing
