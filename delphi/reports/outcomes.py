@@ -66,12 +66,12 @@ def explanation(entry: ReportItem) -> Explanation | None:
 
 def surprise(entry: ReportItem) -> str:
     """Explain an outcome that the figure beside it would not lead a reader to expect, or else return ""."""
-    if _is_plain(entry):
+    if is_plain(entry):
         return ""
     return found.text if (found := explanation(entry)) and found.is_surprising else ""
 
 
-def _is_plain(entry: ReportItem) -> bool:
+def is_plain(entry: ReportItem) -> bool:
     """Spot the commonest outcomes that need no explanation, since working one out takes a millisecond.
 
     Under a simple threshold, these are an item that is in, and one whose shares are both far from it.
