@@ -205,7 +205,7 @@ class ResultsTable:
 
     @classmethod
     def of(cls, report: Report) -> Self:
-        table = report.memo.get((cls, spoken.get()), lambda: cls._without_decisions(report))
+        table = report.memo.get(("results table", spoken.get()), lambda: cls._without_decisions(report))
         return replace(table, decisions=report.decisions)
 
     @classmethod
