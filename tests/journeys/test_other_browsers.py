@@ -86,7 +86,11 @@ def test_an_expert_answers_two_rounds_and_reads_the_summary(live_installation, b
     browser.resize(DESKTOP)
     browser.open(study.link(0))
     browser.shows("You", "#q1 .strip")
-    browser.tap("#q1 legend")
+    wording, scale = (
+        f"q1.querySelector('{part}').getBoundingClientRect()" for part in ("legend span", ".scale")
+    )
+    assert browser.run(f"return {wording}.right <= {scale}.left")
+    browser.tap("#q1 legend span")
     browser.type("7==")
     browser.tap("#q1 a", "What changed your mind?")
     browser.type("Persuaded")

@@ -77,7 +77,7 @@ def test_backspace_returns_to_a_mistyped_rating_and_clears_no_other(live_install
     live_installation.create(items=items).open(1).answer(0, {"sleep.rating": "5"})
     page = open_browser(1280)
     page.goto(f"{live_installation.link(0)}/1/1")
-    page.click("#q1 legend")
+    page.click("#q1 legend span")
     for key in ("7", "Backspace", "8"):
         page.keyboard.press(key)
     expect(page.locator(".saving")).to_have_text("All changes saved")

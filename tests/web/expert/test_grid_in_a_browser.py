@@ -75,7 +75,7 @@ def test_rows_are_tight_and_the_scales_words_stay_over_their_points(
 )
 def test_a_key_rates_a_row_and_moves_on(live_installation, open_browser, scale, keys, expected):
     page = opened(live_installation, open_browser(1280), ratings(len(expected), scale=scale))
-    page.click("#q1 legend")
+    page.click("#q1 legend span")
     page.keyboard.type(keys)
     expect(page.get_by_role("button", name="Review and finish")).to_be_focused()
     all_saved(page)
@@ -88,7 +88,7 @@ def test_keys_pass_a_yes_or_no_among_criteria_named_like_fields(live_installatio
     items = [{"id": id, "text": id} for id in "ab"]
     page = opened(live_installation, open_browser(1280), items, criteria=asked)
     expect(page.locator(".keys-help")).to_contain_text("1 for yes")
-    page.click("#q1a legend")
+    page.click("#q1a legend span")
     page.keyboard.type("7248?9")
     page.click("#q1 .why summary")
     page.fill("#q1 textarea", "Because")
@@ -101,7 +101,7 @@ def test_keys_pass_a_yes_or_no_among_criteria_named_like_fields(live_installatio
 
 def test_a_held_key_and_digits_in_a_reason_rate_nothing_more(live_installation, open_browser):
     page = opened(live_installation, open_browser(1280), ratings(3))
-    page.click("#q1 legend")
+    page.click("#q1 legend span")
     for _ in range(3):
         page.keyboard.down("7")
     page.keyboard.up("7")
@@ -156,7 +156,7 @@ def test_waiting_taps_are_sent_when_the_page_is_left(live_installation, open_bro
 def test_a_conflict_in_one_row_does_not_hold_back_the_others(live_installation, open_browser):
     page = opened(live_installation, open_browser(1280), ratings(3))
     live_installation.answer(0, {"q1.rating": "9"})
-    page.click("#q1 legend")
+    page.click("#q1 legend span")
     page.keyboard.type("123")
     expect(page.locator(".saving")).to_contain_text("Question 2 is not saved")
     assert stored(live_installation) == {"q0": 1, "q1": 9, "q2": 3}
@@ -181,7 +181,7 @@ def test_the_earlier_round_is_in_the_row_and_no_row_moves(live_installation, ope
     assert_usable(page)
 
     before = page.evaluate("q2.offsetTop")
-    row.locator("legend").click()
+    row.locator("legend span").click()
     page.keyboard.type("8=")
     all_saved(page)
     expect(radio(page, "pain.feasibility", 3)).to_be_checked()
