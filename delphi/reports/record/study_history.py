@@ -1,7 +1,7 @@
 """What was planned and what happened, and what the record still lacks."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
@@ -160,6 +160,18 @@ class StudyHistory:
     """Each item's wording, by item and version."""
     amendments: int = 0
     """How many audit entries could have changed what the record says, experts' own among them."""
+    as_typed: "StudyHistory | None" = None
+    """The history before names were masked in it, whose version a bundle can compute again."""
+
+    def masked(self, mask: Callable[[str], str]) -> "StudyHistory":
+        """Mask members' names in the reasons that the team gave for its steps."""
+
+        def shown(step: AuditStep) -> AuditStep:
+            if not (reason := step.details.get("reason")):
+                return step
+            return step.model_copy(update={"details": {**step.details, "reason": mask(reason)}})
+
+        return replace(self, steps=list(map(shown, self.steps)), as_typed=self)
 
     def did(self, *actions: str) -> list[AuditStep]:
         """Return the audit entries that have any of these actions."""
@@ -270,7 +282,8 @@ class StudyHistory:
     @cached_property
     def version(self) -> str:
         """Return a digest that changes with whatever the record says, other than a sign-off."""
-        told = [step.model_dump_json() for step in self.did(*_EVENTS, Action.RECORD_STATED)]
+        steps = (self.as_typed or self).did(*_EVENTS, Action.RECORD_STATED)
+        told = [step.model_dump_json() for step in steps]
         told += [str(self.amendments)] if self.amendments else []
         return sha256("\n".join(told).encode()).hexdigest()
 

@@ -121,8 +121,9 @@ def report_on(site: Site, db: Session, study: Study | StudyKey, round: int, audi
 
     def decided() -> Report:
         rounds = [each for each in closed_rounds(db, study.id) if each.number <= round]
-        log = decision_log(db, study.id)
-        return replace(results, decisions=standing_after(log, results.judgments.plan, rounds))
+        standing = standing_after(decision_log(db, study.id), results.judgments.plan, rounds)
+        masked = {item: replace(each, reason=results.mask(each.reason)) for item, each in standing.items()}
+        return replace(results, decisions=masked)
 
     return site.decided_reports.get((study.id, study.edition, round, audience, latest), decided)
 

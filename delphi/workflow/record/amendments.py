@@ -27,6 +27,7 @@ _HARMLESS = (
         Action.ROUND_REMINDED,
         Action.PERSON_REMINDED,
         Action.ROUND_POSTPONED,
+        Action.ITEM_COMMENTED,
     ),
     *(
         "team.",

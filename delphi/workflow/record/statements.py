@@ -21,6 +21,7 @@ from delphi.workflow.core.site import Site
 from delphi.workflow.privacy.digests import Fault
 from delphi.workflow.record.amendments import count_amendments
 from delphi.workflow.rounds.progress import milestones
+from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.studies import item_versions, protocol_of
 
 _LONGEST_LINE = 200
@@ -52,7 +53,7 @@ def account_of(site: Site, db: Session, study: Study) -> StudyHistory:
         seated={number: entry["people"] for number, entry in seatings.items()},
         wordings=site.rendered(protocol, "wordings", lambda: _wordings(db, study.id)),
         amendments=count_amendments(db, study.id, protocol, steps),
-    )
+    ).masked(name_mask(site, db, study.id))
 
 
 def entry_faults(entries: Mapping[int, str], vouched: Mapping[int, str]) -> Iterator[Fault]:
