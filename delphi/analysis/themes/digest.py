@@ -11,8 +11,8 @@ from delphi.analysis.themes.points import (
     CodableText,
     MaskedText,
     comparable,
-    is_quotation,
     points_of,
+    quoting_only,
     tidied,
 )
 
@@ -87,10 +87,10 @@ def shared_words(text: CodableText, coding: Coding, instead: str | None, mask: N
     return {part: each for part, each in words.items() if not kept or each in kept}
 
 
-def shared_names(
-    texts: Iterable[CodableText], coding: Coding, rewordings: Rewordings, mask: NameMask
-) -> dict[int, str]:
-    """Mask the themes' names, and blank any that repeats words which the panel may not read."""
+def quoting_hidden_words(
+    wordings: Iterable[str], texts: Iterable[CodableText], rewordings: Rewordings
+) -> set[str]:
+    """Find the wordings that repeat words which the panel may not read."""
     hidden, readable = [], []
     for text in texts:
         instead = rewordings.get((text.round, text.expert, text.question))
@@ -98,10 +98,14 @@ def shared_names(
             hidden.append(text.text)
         if not text.is_private:
             readable.append(text.text if instead is None else instead)
-    secret = comparable("\n".join(hidden))
-    suspect = {name for name in coding.names.values() if is_quotation(name, secret)}
-    public = comparable("\n".join(readable)) if suspect else ""
-    blank = {name for name in suspect if not is_quotation(name, public)}
+    return quoting_only(wordings, hidden, readable)
+
+
+def shared_names(
+    texts: Iterable[CodableText], coding: Coding, rewordings: Rewordings, mask: NameMask
+) -> dict[int, str]:
+    """Mask the themes' names, and blank any that repeats words which the panel may not read."""
+    blank = quoting_hidden_words(coding.names.values(), texts, rewordings)
     return {theme: "" if name in blank else mask(name) for theme, name in coding.names.items()}
 
 

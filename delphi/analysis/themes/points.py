@@ -5,7 +5,7 @@ A point is a stretch of its text, never a copy, so that masking, redaction and e
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
@@ -21,6 +21,7 @@ from delphi.questions.base import Question
 _BULLET = re.compile(r"^(?:[-–•*·]|\(?\d{1,2}[.)])\s+")
 _BREAK = re.compile(r"(?<=[^\W\d]{3}[.!?])\s+|(?<=;)\s+|(?<=[。；！？])\s*|\s*\n\s*")  # noqa: RUF001
 _TOKEN = re.compile(r"\w+|\W")
+_MASKS = re.compile("|".join(map(re.escape, (MASK, ADDRESS_MASK))))
 _SHORTEST_QUOTATION = 25
 
 
@@ -164,6 +165,18 @@ def comparable(text: str) -> str:
     return " ".join(re.findall(r"\w+", normalised(text).casefold()))
 
 
-def is_quotation(name: str, texts: str) -> bool:
-    """Return whether a theme's name repeats a long stretch of `texts`, which has been made `comparable`."""
-    return len(words := comparable(name)) >= _SHORTEST_QUOTATION and words in texts
+def is_quotation(wording: str, texts: str) -> bool:
+    """Return whether a wording repeats a long stretch of `texts`, which has been made `comparable`.
+
+    The team reads the texts masked, so what it copies can have a mask where the text has a name.
+    """
+    pieces = list(map(comparable, _MASKS.split(wording)))
+    return sum(map(len, pieces)) >= _SHORTEST_QUOTATION and all(piece in texts for piece in pieces)
+
+
+def quoting_only(wordings: Iterable[str], hidden: Iterable[str], others: Iterable[str]) -> set[str]:
+    """Find the wordings that quote a hidden text, and none of the others."""
+    secret = comparable("\n".join(hidden))
+    suspect = {wording for wording in wordings if is_quotation(wording, secret)}
+    public = comparable("\n".join(others)) if suspect else ""
+    return {wording for wording in suspect if not is_quotation(wording, public)}

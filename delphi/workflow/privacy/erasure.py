@@ -41,6 +41,7 @@ from delphi.workflow.panel.seat_replacement import former_seats
 from delphi.workflow.privacy import erasure_log
 from delphi.workflow.privacy.coded_words import erase_from_coding
 from delphi.workflow.privacy.digests import OUTCOMES, REASONS
+from delphi.workflow.privacy.drafted_words import erase_from_draft
 from delphi.workflow.privacy.erased_answers import (
     Change,
     Row,
@@ -115,7 +116,9 @@ def erase_person(
                     return left
             return name_change(row, question, unname)
 
-        coded = list(erase_from_coding(site, db, study, [] if keep_words else seats, unname))
+        authors = [] if keep_words else seats
+        erase_from_draft(site, db, study, authors)
+        coded = list(erase_from_coding(site, db, study, authors, unname))
         saves = change_saves(db, study.id, search.saves, search.entry, change)
         profiles = [pair for id in seats for pair in erase_from_profiles(db, study.id, id, unname)]
         deleted = {

@@ -5,6 +5,8 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlmodel import col
 
+from delphi.analysis.audience.reasons import ERASED_WORDS
+from delphi.analysis.themes.digest import quoting_hidden_words
 from delphi.errors import Refused
 from delphi.formatting import count
 from delphi.i18n import language
@@ -22,7 +24,7 @@ from delphi.workflow.rounds.drafting.edits import require_draft
 from delphi.workflow.rounds.drafting.opening import apply_draft
 from delphi.workflow.rounds.meeting_rounds import running_meeting
 from delphi.workflow.studies.audience import AUDIENCE_GROUP
-from delphi.workflow.themes.reading import uncoded_work
+from delphi.workflow.themes.reading import coded_workspace, uncoded_work
 
 
 def _audience_problems(draft: NextRound, protocol: Protocol) -> list[str]:
@@ -42,6 +44,25 @@ def _audience_problems(draft: NextRound, protocol: Protocol) -> list[str]:
     return [f"{cause[0].upper()}{cause[1:]}" for cause in causes if cause][:3]
 
 
+def _quotation_problems(draft: NextRound) -> list[str]:
+    """Find the items that were made of experts' words, which have since been erased or withheld."""
+    made = [each.item.text for each in draft.asked if each.edit.refs]
+    found = []
+    if erased := made.count(ERASED_WORDS):
+        found.append(
+            f"{count(erased, 'new item reads', 'new items read')} “{ERASED_WORDS}”, since an expert had "
+            "their words erased. Write a wording of your own, or drop the item."
+        )
+    if made and (space := coded_workspace(draft.site, draft.db, draft.study)):
+        hidden = quoting_hidden_words(made, space.material.texts, space.material.redactions)
+        found += [
+            f"“{text[:60]}” repeats words that the panel may not read. Reword the item, or drop it."
+            for text in made
+            if text in hidden
+        ]
+    return found
+
+
 def _problems(draft: NextRound, composed: Composed) -> list[str]:
     protocol, asked = composed.protocol, set(composed.questions)
     found = [] if asked else [f"Round {draft.round.number} has no item to ask. Add some first."]
@@ -50,7 +71,7 @@ def _problems(draft: NextRound, composed: Composed) -> list[str]:
         for base in (protocol.questions[id] for id in builds_on(question) if id not in asked):
             if {question.item_id, base.item_id} & draft.changes.items.keys():
                 found.append(f"“{question.text[:60]}” builds on “{base.text[:60]}”, which is not asked.")
-    found += _audience_problems(draft, protocol)
+    found += _audience_problems(draft, protocol) + _quotation_problems(draft)
     is_translated = protocol.translations and not protocol.pilot  # A pilot may try unchecked texts.
     for code, translation in round_protocol(draft).translations.items() if is_translated else ():
         if translation.to_check:

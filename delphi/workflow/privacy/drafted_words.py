@@ -1,0 +1,44 @@
+"""Taking an erased person's words out of new items that the panel has not been sent."""
+
+from collections.abc import Collection
+
+from sqlmodel import Session, col, select
+
+from delphi.analysis.audience.reasons import ERASED_WORDS
+from delphi.analysis.themes.points import quoting_only
+from delphi.markdown import plain_text
+from delphi.store.models.messages import Kind, Message
+from delphi.store.models.studies import Participant, Study
+from delphi.workflow.core.site import Site
+from delphi.workflow.rounds.drafting.changes import Changes, draft_row, store_changes
+from delphi.workflow.themes.reading import coded_workspace
+
+
+def erase_from_draft(site: Site, db: Session, study: Study, seats: Collection[int]) -> None:
+    """Blank each item from a theme or a suggestion that only these seats have worded.
+
+    This reads their texts, so it must run before they change.
+    """
+    row = draft_row(db, study.id)
+    changes = Changes.model_validate_json(row.changes)
+    edits = (edit for edit in changes.items.values() if edit.refs and edit.settings)
+    if not (made := [(edit, plain_text(edit.settings["text"], inline=True)) for edit in edits]):
+        return
+    suggested = select(Participant.pseudonym, Message.text).join(Message)
+    texts = list(db.exec(suggested.where(Message.study_id == study.id, Message.kind == Kind.SUGGESTION)))
+    if space := coded_workspace(site, db, study):
+        texts += [(text.expert, text.text) for text in space.material.texts]
+    authors = set(db.exec(select(Participant.pseudonym).where(col(Participant.id).in_(seats))))
+    theirs = quoting_only(
+        (wording for _, wording in made),
+        (text for author, text in texts if author in authors),
+        (text for author, text in texts if author not in authors),
+    )
+    originals = {edit.settings["text"] for edit, wording in made if wording in theirs}
+    for edit, wording in made:
+        if wording in theirs:
+            edit.settings["text"] = ERASED_WORDS
+    for typed in changes.translations.values():
+        typed[:] = [each for each in typed if each[1] not in originals]
+    if theirs:
+        store_changes(db, row, changes)
