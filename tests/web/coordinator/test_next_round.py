@@ -53,8 +53,9 @@ def test_a_round_is_rewritten_and_nothing_goes_live_before_it_opens(installation
     assert "Pain" not in team.open(f"{NEXT}/items").text and "Settled" in team.open(f"{NEXT}/not-asked").text
 
     do(team, "not-asked", "Ask again: Pain")
-    do(team, "items/scar", "Save the item", {"text": "The look of the scar"})
-    do(team, "items/scar", "Save the note", {"note": "You said that it was vague."})
+    scar = {"text": "The look of the scar", "note": "You said that it was vague.", "is_correction": "yes"}
+    assert "Corrected" in do(team, "items/scar", "Save the item", scar).text
+    assert "Reworded" in do(team, "items/scar", "Save the item", {"is_correction": None}).text
     dreams = team.open(f"{NEXT}/items/dreams").forms[-1].values["stamp"]
     do(team, "items/sleep", "Merge the items", {"with": f"{dreams}:dreams", "merged": "Sleep and dreams"})
     do(team, "items/moving", "Split the item", {"parts": "Walking\nStairs"})

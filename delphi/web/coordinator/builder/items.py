@@ -20,7 +20,7 @@ from delphi.questions.rating import Rating
 from delphi.web.coordinator.access import as_sentence, show_refusal_on
 from delphi.web.coordinator.builder.audience import group_names, groups_field
 from delphi.web.coordinator.builder.criteria import criteria_field, sent_criteria
-from delphi.web.coordinator.builder.forms import item_fields
+from delphi.web.coordinator.builder.forms import explanation, item_fields
 from delphi.web.coordinator.builder.forms.fields import apply, naming_labels, with_files
 from delphi.web.coordinator.builder.forms.formats import Format, sent_kind
 from delphi.web.coordinator.builder.forms.stale_edits import is_stale
@@ -231,6 +231,7 @@ def item(draft: AnyDraft, id: str, error: str | None = None) -> Response:
         position=_position(protocol, id),
         back=_place_of(protocol, id),
         fields=item_fields,
+        explanation=explanation,
         kinds=_kinds(protocol),
         format=format,
         groups=groups_field(group_names(draft, protocol)),
@@ -257,7 +258,8 @@ def edit(draft: AnyDraft, id: str) -> Response:
             return edits.with_item_at(protocol, edited, form_number("position") or _position(protocol, id))
 
     was = _kind_of(_known(draft_protocol(draft), id))
-    protocol = save(draft, change)
+    explain = partial(explanation.save, shown=draft.items[id]) if isinstance(draft, RoundInBuilder) else None
+    protocol = save(draft, change, explain)
     if _kind_of(protocol.items_by_id[id]) != was:
         return redirect_in_draft(draft, f"items/{id}", "Saved. Check the settings of its new kind.")
     return redirect_in_draft(draft, _place_of(protocol, id), "Saved.")

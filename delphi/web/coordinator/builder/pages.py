@@ -27,6 +27,7 @@ from delphi.workflow.drafts.editing import change_protocol, find_draft, panel_in
 from delphi.workflow.rounds.drafting.building import change_round, round_protocol
 from delphi.workflow.rounds.drafting.composing import needs_new_id
 from delphi.workflow.rounds.drafting.draft import DraftItem, NextRound, next_round_draft
+from delphi.workflow.rounds.drafting.edits import Editor
 from delphi.workflow.studies.audience import audience_groups
 
 
@@ -148,8 +149,11 @@ def redirect_in_draft(draft: AnyDraft, page: str, message: str = "") -> Response
     return redirect(f"{address_of(draft)}/{page}", 303)
 
 
-def save(draft: AnyDraft, change: Callable[[Protocol], Protocol]) -> Protocol:
+def save(
+    draft: AnyDraft, change: Callable[[Protocol], Protocol], then: Callable[[Editor], None] | None = None
+) -> Protocol:
+    """Save an edit of the protocol. In a later round, `then` edits what only such a round has."""
     site = current_site()
     if isinstance(draft, Draft):
         return change_protocol(site, draft, change, now=site.now())
-    return change_round(site, draft.study, change, by=current_actor(), now=site.now())
+    return change_round(site, draft.study, change, then=then, by=current_actor(), now=site.now())

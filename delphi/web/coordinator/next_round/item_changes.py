@@ -1,11 +1,10 @@
-"""What only a later round does to an item: merging, splitting, dropping, restoring, and noting why."""
+"""What only a later round does to an item: merging, splitting, dropping and restoring."""
 
 from flask import request
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
 from delphi.formatting import count
-from delphi.markdown import source_of
 from delphi.web.coordinator.access import current_actor, show_refusal_on, team_audience
 from delphi.web.coordinator.builder.items import item
 from delphi.web.coordinator.builder.pages import RoundInBuilder, draft_page, draft_routes, redirect_in_draft
@@ -31,12 +30,6 @@ def _change(editor: Editor, id: str) -> str:
     stamp = form_text("stamp")
     each = editor.item(id, stamp)
     match form_text("do"):
-        case "note":
-            if each.is_changed and form_text("meaning"):
-                is_new = form_text("meaning") == "new"
-                editor.reword(id, text=source_of(each.item.text), new_meaning=is_new)
-            editor.set_note(id, note=form_text("note"))
-            return "Saved."
         case "merge":
             return _merge(editor, id)
         case "split":

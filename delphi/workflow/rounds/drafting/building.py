@@ -215,10 +215,14 @@ def change_round(
     change: Callable[[Protocol], Protocol],
     *,
     revision: int | None = None,
+    then: Callable[[Editor], None] | None = None,
     by: str,
     now: datetime,
 ) -> Protocol:
-    """Apply one of the builder's edits to the next round, and return the protocol that it made."""
+    """Apply one of the builder's edits to the next round, and return the protocol that it made.
+
+    `then` makes further changes in the same transaction, such as a note, which no protocol holds.
+    """
     with edited_draft(site, study, by=by, now=now) as editor:
         (draft := editor.draft).require_revision(revision)
         before, settled = round_protocol(draft), draft.changes.model_dump(exclude={"items", "order"})
@@ -228,6 +232,8 @@ def change_round(
         _take_items(editor, before, after)
         _take_settings(draft, before, after)
         _take_translations(draft, before, after)
+        if then:
+            then(editor)
         if draft.changes.model_dump(exclude={"items", "order"}) != settled:
             draft.changes.by, editor.needs_check = by, True
         if after.study_rulebook.rules != before.study_rulebook.rules:
