@@ -16,7 +16,7 @@ from delphi.web.api.problems import Fault, blame_field, refuse
 from delphi.web.api.resource import Given, Reply, Resource
 from delphi.web.pages import current_site
 from delphi.workflow.accounts.coordinators import actor
-from delphi.workflow.accounts.roles import role_includes
+from delphi.workflow.accounts.roles import require_role, role_includes
 from delphi.workflow.review import history
 from delphi.workflow.review.evidence import Evidence
 from delphi.workflow.review.saving import ItemWork, fields_of, save_work
@@ -261,20 +261,21 @@ def list_reviewed_items(study: Study, role: str, query: Selection) -> Review:
     )
 
 
-@routes.operation("POST", "/studies/<slug>/review")
-def review_item(caller: Coordinator, study: Study, body: Work) -> ReviewedItem:
+@routes.operation("POST", "/studies/<slug>/review", role="observer")
+def review_item(caller: Coordinator, study: Study, role: str, body: Work) -> ReviewedItem:
     """Decide, reword, merge, split, drop, restore or comment on an item: all that is given, or nothing.
 
-    The reply is the item or, after a merge or a split, the first new one.
+    The reply is the item or, after a merge or a split, the first new one. An observer can only comment.
     """
     site = current_site()
     values: dict[str, Any] = body.model_dump(include={*ItemFields.model_fields}, exclude_unset=True)
     steps = body.model_dump(include={"drop", "restore", "undo", "merge_with", "split_into", "comment"})
     work = ItemWork(body.item, values, body.was.model_dump(exclude_unset=True), **steps)
+    require_role(role, work.role_needed)
     with blame_field("item"):
         saved = save_work(site, study, work, by=actor(caller), now=site.now())
         with site.db.read() as db:
-            row = worklist_of(site, db, db.get_one(Study, study.id), "coordinator").rows.get(saved)
+            row = worklist_of(site, db, db.get_one(Study, study.id), _audience(role)).rows.get(saved)
     return _reviewed(row or refuse(404, Fault(field="item", cause="The study has no such item.")))
 
 

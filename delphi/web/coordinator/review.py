@@ -72,10 +72,10 @@ def _about(db: Session, study: Study, worklist: Worklist, row: Row) -> dict[str,
     draft, refs = row.draft, row.draft.edit.refs if row.draft else []
     rated = [row, *(each for each in sources if row.id in (each.draft.replaced_by if each.draft else ()))]
     ballots = [ballot for each in rated if (ballot := last_ballot(report, each.id))]
-    is_new = draft and not draft.live
+    is_new, reader = draft and not draft.live, current_user.coordinator.id
     return {
-        "evidence": evidence_on(site, db, study, report, ballots, reader=current_user.coordinator.id),
-        "quotes": quotes_behind(site, db, study, worklist, row.id, refs) if is_new else [],
+        "evidence": evidence_on(site, db, study, report, ballots, reader=reader),
+        "quotes": quotes_behind(site, db, study, worklist, row.id, refs, reader=reader) if is_new else [],
         "sources": sources,
         "successors": worklist.successors_of(row),
         "team_comments": comments_on(db, study.id, [each.id for each in rated]),
@@ -86,7 +86,7 @@ def _about(db: Session, study: Study, worklist: Worklist, row: Row) -> dict[str,
 @routes.get("/review/")
 def screen(slug: str, refusal: Refused | None = None, work: ItemWork | None = None) -> Response:
     with current_site().db.read() as db:
-        study, filters = my_study(db, slug), _filters()
+        study, filters = my_study(db, slug, "observer"), _filters()
         if not (worklist := _worklist(db, study)):
             return study_page(db, study, "review/waiting", refusal and as_sentence(refusal))
         matching = worklist.matching(filters)
@@ -148,8 +148,8 @@ def _typed_work() -> ItemWork:
 
 @routes.post("/review/")
 def save(slug: str) -> Response:
-    site, study = current_site(), load_my_study(slug)
     work = ItemWork(form_text("editing")) if form_text("do") == "discard" else _typed_work()
+    site, study = current_site(), load_my_study(slug, work.role_needed)
     try:
         if form_text("do") == "merge" and not work.merge_with:
             raise Refused("Give the numbers of the items to merge this one with.")

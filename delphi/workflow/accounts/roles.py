@@ -28,6 +28,12 @@ def role_includes(held: str, needed: Role) -> bool:
     return held in ROLES[ROLES.index(needed) :]
 
 
+def require_role(held: str, needed: Role) -> None:
+    if not role_includes(held, needed):
+        who = "an owner" if needed == "owner" else "an editor or an owner"
+        raise NotAllowed(f"You are an {held} of this study, and only {who} can do that. Nothing was changed.")
+
+
 def roles_of(db: Session, coordinator_id: int, slug: str | None = None) -> Sequence[tuple[Study, str]]:
     """List a coordinator's studies with their role in each, newest first."""
     theirs = (
@@ -41,11 +47,8 @@ def roles_of(db: Session, coordinator_id: int, slug: str | None = None) -> Seque
 def authorize_study(db: Session, coordinator_id: int, slug: str, needed: Role) -> tuple[Study, str] | None:
     """Return a study and the coordinator's role, if that suffices. Someone else's study looks like none."""
     found = next(iter(roles_of(db, coordinator_id, slug)), None) if slug.isprintable() else None
-    if found and not role_includes(found[1], needed):
-        who = "an owner" if needed == "owner" else "an editor or an owner"
-        raise NotAllowed(
-            f"You are an {found[1]} of this study, and only {who} can do that. Nothing was changed."
-        )
+    if found:
+        require_role(found[1], needed)
     return found
 
 

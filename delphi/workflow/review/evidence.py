@@ -1,7 +1,8 @@
 """What the panel said about an item in a round: its votes, flags and comments."""
 
+from bisect import bisect_right
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from sqlmodel import Session
@@ -17,6 +18,8 @@ from delphi.workflow.themes.reading import ThemeComments, coded_workspace, comme
 
 MOST_COMMENTS = 400
 """About the most comments on one page. The item's page in a round's summary has them all."""
+MOST_BYTES = 250_000
+"""The most that they may weigh together, which only very long comments reach."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,25 @@ class Evidence:
     def is_cut(self) -> bool:
         sizes = [side.total for _, sides in self.comments for side in sides]
         return any(size > self.most for size in (*sizes, *(len(theme.points) for theme in self.themes)))
+
+
+def _weight(evidence: Evidence) -> int:
+    texts = [reason.text for _, sides in evidence.comments for side in sides for reason in side.reasons]
+    texts += [point.words for theme in evidence.themes for point in theme.points[: evidence.most]]
+    return sum(len(text.encode()) for text in texts)
+
+
+def _within(evidence: Evidence, size: int) -> Evidence:
+    """Show as many comments of each side or theme as fit in this many bytes, and at least one."""
+
+    def cut_to(most: int) -> Evidence:
+        comments = [
+            (entry, [replace(side, reasons=side.reasons[:most]) for side in sides])
+            for entry, sides in evidence.comments
+        ]
+        return replace(evidence, comments=comments, most=most)
+
+    return cut_to(max(bisect_right(range(1, evidence.most + 1), size, key=lambda n: _weight(cut_to(n))), 1))
 
 
 def _results_by_item(report: Report) -> dict[str, list[ItemResult]]:
@@ -95,7 +117,7 @@ def evidence_on(
         most = _fair_share(sizes, room)
         comments = [(entry, report.reasons(entry.result, most)) for entry, sides in counted if sides]
         discussed = posts(site, db, study.id, ballot.round, [ballot.item]).get(ballot.item, [])
-        found.append(Evidence(ballot, comments, themes, discussed, most))
+        found.append(_within(Evidence(ballot, comments, themes, discussed, most), MOST_BYTES // len(ballots)))
     return found
 
 

@@ -76,7 +76,7 @@ def _family(row: Row, lineages: Sequence[Lineage]) -> set[str]:
 
 
 def quotes_behind(
-    site: Site, db: Session, study: Study, worklist: Worklist, item: str, refs: Sequence[str]
+    site: Site, db: Session, study: Study, worklist: Worklist, item: str, refs: Sequence[str], *, reader: int
 ) -> list[str]:
     """Return the experts' words from which an item was made. Only editors get those under a theme."""
     sent = select(Message.text).filter_by(
@@ -87,7 +87,7 @@ def quotes_behind(
     )
     quotes = [name_mask(site, db, study.id)(text) for text in suggestions.all()]
     if refs and worklist.report.audience == "coordinator" and (space := coded_workspace(site, db, study)):
-        quotes += [point.words for point in quotes_of(space, refs)]
+        quotes += [point.words for point in quotes_of(space, refs, coder=reader)]
     return quotes
 
 
@@ -99,6 +99,7 @@ def _wordings(
     family: Collection[str],
     lineages: Sequence[Lineage],
     steps: Sequence[AuditStep],
+    reader: int,
 ) -> Iterator[tuple[int, Wording]]:
     """Yield every wording of these items with its first round, and every note on an unchanged one."""
     named = {*family, *(id for each in lineages for id in each.sources)}
@@ -132,7 +133,8 @@ def _wordings(
             sources = [
                 old for source in (lineage.sources if lineage else ()) for old in before(source, round)
             ]
-            quotes = quotes_behind(site, db, study, worklist, id, lineage.refs if lineage else ())
+            refs = lineage.refs if lineage else ()
+            quotes = quotes_behind(site, db, study, worklist, id, refs, reader=reader)
         own = [each.text for each in clarifications if (each.item, each.version) == (id, version)]
         yield round, Wording(item, origin, sources, lineage.note if lineage else "", step, quotes, own)
     for (id, version, round), lineage in by_version.items():
@@ -151,7 +153,7 @@ def history_of(
 
     steps = milestones(db, study, *_CHANGES)
     own = [each for each in lineages if each.item in family]
-    for round, wording in _wordings(site, db, study, worklist, family, own, steps):
+    for round, wording in _wordings(site, db, study, worklist, family, own, steps, reader):
         chapter(round).wordings.append(wording)
     for step in steps:
         if step.action == Action.ITEM_DROPPED and step.details["item"] in family:

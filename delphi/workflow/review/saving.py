@@ -13,6 +13,7 @@ from delphi.errors import Refused
 from delphi.markdown import source_of
 from delphi.protocol.decisions import STATUS_LABELS, Status, departs
 from delphi.store.models.studies import Study
+from delphi.workflow.accounts.roles import Role
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.review.comments import add_comment
@@ -22,6 +23,7 @@ from delphi.workflow.rounds.drafting.edits import Editor, editing
 
 WORDING, DECISION = ("text", "help", "is_correction"), ("decision", "reason")
 _OF_THE_DRAFT = (*WORDING, "note")
+_STOPS = (".", "?", "!", ";", "。")
 
 
 class Conflict(Refused):
@@ -60,6 +62,11 @@ class ItemWork:
         return not (self.changes or self.steps or self.comment)
 
     @property
+    def role_needed(self) -> Role:
+        """The whole team may comment, and the rest takes an editor."""
+        return "editor" if self.changes or self.steps else "observer"
+
+    @property
     def edits_draft(self) -> bool:
         return bool(self.steps or self.changes.keys() & _OF_THE_DRAFT)
 
@@ -93,6 +100,9 @@ def _require_current(work: ItemWork, present: Mapping[str, Any], worklist: Workl
         )
     # A change also rests on these fields, though it does not write them.
     rests_on = {*changes, *(DECISION if changes.keys() & DECISION else ())}
+    # Whether earlier answers compare is a judgment on one wording, and must not pass to a colleague's.
+    rests_on |= {"is_correction"} if "text" in changes else set()
+    rests_on |= {*WORDING} if "is_correction" in changes else set()
     rests_on |= {"is_asked"} if work.edits_draft else set()
     rests_on |= {"text", "note"} if work.steps else set()
     stale = [
@@ -112,13 +122,18 @@ def _named(worklist: Worklist, names: Sequence[str]) -> list[Row]:
     return [row for row in found.values() if row]
 
 
+def _joined(wordings: Sequence[str]) -> str:
+    *first, last = wordings
+    return " ".join([*(each if each.endswith(_STOPS) else f"{each};" for each in first), last])
+
+
 def _edit_draft(editor: Editor, worklist: Worklist, work: ItemWork, values: Mapping[str, Any]) -> str:
     """Carry out the changes to the draft, and return the id of the item that stands for this one."""
     id, text, help, note = work.item, values["text"], values["help"], values["note"]
     if work.merge_with:
         others = [row for row in _named(worklist, work.merge_with) if row.id != id]
         if "text" not in work.changes:
-            text = "; ".join([text, *(fields_of(row)["text"] for row in others)])
+            text = _joined([text, *(fields_of(row)["text"] for row in others)])
         return editor.merge([id, *(row.id for row in others)], text=text, help=help, note=note)
     if work.undo:
         editor.undo(id)

@@ -107,6 +107,7 @@ def themes_in(refs: Iterable[str]) -> list[int]:
     return [int(ref.removeprefix(_REF)) for ref in refs if ref.startswith(_REF)]
 
 
-def quotes_of(space: Workspace, refs: Iterable[str]) -> list[QuotedPoint]:
-    """Return, for an editor, the points behind an item whose lineage has these `refs`."""
-    return _quoted(space, space.points_under(themes_in(refs)))
+def quotes_of(space: Workspace, refs: Iterable[str], *, coder: int) -> list[QuotedPoint]:
+    """Return the points behind an item with these `refs`, except any that `coder` codes blind."""
+    points = space.points_under(themes_in(refs))
+    return _quoted(space, (point for point in points if not space.is_blind(coder, point.text.round)))

@@ -9,7 +9,7 @@ from delphi.workflow.record.verification import verify
 from tests.support.browser import assert_usable, signed_in
 from tests.support.installation import NAMES
 from tests.support.review import after_round_one
-from tests.support.studies import seat_of
+from tests.support.studies import seat_of, summary_link
 from tests.support.team import colleague, program, token_for
 
 SCREEN, API = "/studies/knee/review/", "/api/v1/studies/knee"
@@ -130,7 +130,39 @@ def test_two_editors_keep_each_others_work_and_nothing_typed_is_lost(installatio
     for path in (f"{SCREEN}?item=night", "/studies/knee/history?item=night"):
         page = observer.open(path)
         assert "it wakes me" in page.text and "Mine." in page.text
-        assert "knee aches" not in page.text and "<textarea" not in page.html
+        assert "knee aches" not in page.text and 'name="text"' not in page.html
+    assert work(observer, "night", {"comment": "Too vague."}).status == 200
+    assert "Too vague. Olga" in lead.open(f"{SCREEN}?item=night").text
+    forged = shown(observer.page) | {"decision": "include", "was.decision": ""}
+    assert observer.client.post(SCREEN, data=forged).status_code == 403
+    watching = program(installation, token_for(installation, "olga"))
+    assert watching.post(f"{API}/review", json={"item": "pain", "comment": "Yes."}).json["team_comments"] == 1
+    assert watching.post(f"{API}/review", json={"item": "pain", "decision": "include"}).status_code == 403
+
+
+def test_a_colleagues_correction_does_not_pass_to_a_new_wording(installation):
+    lead = after_round_one(installation).coordinator()
+    stale = lead.open(f"{SCREEN}?item=night")
+    work(lead, "night", {"help": "In bed.", "is_correction": "yes"})
+    refused = lead.submit({"text": "Pain by day"}, button="Save and next", page=stale)
+    assert refused.status == 422 and "marked their change as only a correction" in refused.text
+
+
+def test_names_in_the_teams_reasons_reach_neither_the_panel_nor_the_record(installation):
+    lead = after_round_one(installation).coordinator()
+    work(lead, "pain", {"decision": "exclude", "note": f"{NAMES[1]} cannot measure it."})
+    work(lead, "cost", {"drop": f"{NAMES[2]} has no car."}, "Drop it")
+    summary = installation.open(2).visitor().open(summary_link(installation, 1))
+    assert "Excluded. [name] cannot measure it." in summary.text
+    assert "was dropped. [name] has no car." in lead.open("/studies/knee/record/deviations").text
+
+
+def test_very_long_comments_keep_the_screen_under_500_kb(installation):
+    installation.create(groups=[""] * 40).open(1)
+    for person in range(40):
+        installation.answer(person, {"pain.rating": "9", "pain.reason": f"{person} " + "痛い。" * 1_650})
+    page = installation.close(1).coordinator().open(SCREEN)
+    assert len(page.html.encode()) < 500_000 and "痛い" in page.text and "Read all the comments" in page.text
 
 
 def test_the_keys_work_through_the_items_and_typing_outlasts_a_reload(live_installation, open_browser):

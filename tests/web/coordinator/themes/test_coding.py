@@ -6,11 +6,14 @@ from io import StringIO
 
 import pytest
 
+from delphi.workflow.privacy.erasure import erase_person
 from delphi.workflow.record.verification import verify
+from delphi.workflow.studies.redactions import redact
 from tests.support.coding import Coding, commented
 from tests.support.meeting import MeetingDriver, vote
 from tests.support.record import made_file
-from tests.support.team import colleague, program, token_for
+from tests.support.studies import seat_of
+from tests.support.team import colleague, everything_stored, program, token_for
 
 THEMES = "/studies/knee/themes"
 
@@ -115,10 +118,14 @@ def test_a_second_coder_works_blind_and_disagreements_are_settled_without_moving
     for words, name in zip(points, ["Sleep", "Sleep", "Cost", "Cost"], strict=True):
         first.code(words, name)
     assert "Code blind" not in lead.open(THEMES).text
+    lead.submit({"theme": "1"}, button="Make items of them")
+    made = "/studies/knee/review/?item=added-1"
+    assert "sleeps well" in visitor.open(made).text
     visitor.open(THEMES)
     assert "0 of 15 coded" in visitor.submit(button="Code blind").text
     for path in ("theme?theme=1", "digest", "agreement", "codes.csv", "themes.csv"):
         assert visitor.open(f"{THEMES}/{path}").status == 403
+    assert "sleeps well" not in visitor.open(made).text
     api = program(installation, token_for(installation, "other"))
     assert {point["themes"] for point in api.get(f"/api/v1{THEMES}/points").json["points"]} == {None}
     assert {theme["people"] for theme in api.get(f"/api/v1{THEMES}").json["themes"]} == {0}
@@ -151,6 +158,26 @@ def test_themes_become_items_that_keep_their_quotes_and_take_no_private_words(in
     assert "It is too expensive to measure" in lead.open("/studies/knee/history?item=added-2").text
     page = lead.open(f"{THEMES}/theme?theme={coding.theme('Cost')}").text
     assert "It became the item “Cost”" in page and "It is too expensive to measure" in page
+
+
+@pytest.mark.databases
+def test_words_that_are_erased_or_withheld_do_not_reach_the_panel_as_a_drafted_item(installation, lead):
+    coding, site, now = Coding(installation), installation.site, installation.now
+    for words in ("I agree with", "is rare", "keeps people awake"):
+        coding.code(words, "")
+    lead.open(THEMES)
+    lead.submit(button="Make items of all")
+    erase_person(site, installation.study, seat_of(installation, 3), now=now)
+    assert "wording is vague" not in str(everything_stored(installation))
+    author = coding.space.point(coding.id("is rare")).text.expert
+    redact(site, installation.round(1), pseudonym=author, item="pain", text="", by="Lead", now=now)
+
+    assert installation.open(2).round(2).state == "scheduled"
+    api = program(installation, token_for(installation, "lead"))
+    erased, withheld = api.get("/api/v1/studies/knee/draft").json["problems"]
+    assert "1 new item reads “[erased]”" in erased and withheld.startswith("“Rest pain is rare")
+    edits = [{"do": "drop", "id": id, "reason": ""} for id in ("added-1", "added-2")]
+    assert not api.post("/api/v1/studies/knee/draft/items", json={"edits": edits}).json["problems"]
 
 
 def test_the_api_codes_and_releases_and_the_bundle_has_only_what_the_panel_may_read(installation, lead):
