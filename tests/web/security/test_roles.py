@@ -12,6 +12,7 @@ from tests.support.sample_data import send
 from tests.support.team import everything_stored, token_for
 
 OWNERS_ONLY = ("/studies/<slug>/team/", "/studies/<slug>/panel/purge")
+OBSERVERS_COMMENT = ("/studies/<slug>/review/", "/api/v1/studies/<slug>/review")
 EDITORS_LOOK = (
     "/studies/<slug>/masking",
     *("/studies/<slug>/credit", "/studies/<slug>/credit.csv"),
@@ -128,9 +129,8 @@ def test_an_observer_changes_nothing(sample_data):
     with nothing_changes(sample_data):
         for route in routes(sample_data.installation.app, "team"):
             if route.method != "GET" or route.pattern in EDITORS_LOOK:
-                assert ask(sample_data.team["observer"], route, sample_data.examples).status_code == 403, (
-                    route
-                )
+                reply = ask(sample_data.team["observer"], route, sample_data.examples)
+                assert reply.status_code == (303 if route.pattern in OBSERVERS_COMMENT else 403), route
 
 
 def test_an_observer_gets_results_but_no_name_and_no_single_experts_row(sample_data):
@@ -175,7 +175,8 @@ def test_a_token_has_its_holders_role_or_less(sample_data, name, read_only):
                 else 200
             ), route
         else:
-            barred = read_only or (name == "observer" and "<slug>" in route.pattern)
+            is_editors = "<slug>" in route.pattern and route.pattern not in OBSERVERS_COMMENT
+            barred = read_only or (name == "observer" and is_editors)
             needs_no_body = route.pattern.endswith("/remind")
             assert status in ((403,) if barred else (200,) if needs_no_body else (409, 422)), route
 
