@@ -7,15 +7,18 @@ from flask import Blueprint, abort, send_file
 from sqlmodel import Session
 from werkzeug.wrappers import Response
 
+from delphi.i18n import spoken
+from delphi.protocol.translation import languages_of
 from delphi.store.models.studies import Study
 from delphi.web.coordinator.access import my_study, require_sign_in
 from delphi.web.expert.access import require_admitted
+from delphi.web.languages import choose_reading_language
 from delphi.web.pages import current_site, page
 from delphi.workflow.answers.summaries import find_summary
 from delphi.workflow.meetings.room import find_meeting
 from delphi.workflow.rounds.evidence import dossier_versions, find_attachment
-from delphi.workflow.studies.studies import StudyKey, protocol_of
-from delphi.workflow.studies.translated_versions import versions_for
+from delphi.workflow.studies.studies import StudyKey, protocol_of, translated_protocol
+from delphi.workflow.studies.translated_versions import item_versions_in
 
 routes = Blueprint("evidence", __name__)
 
@@ -23,7 +26,10 @@ routes = Blueprint("evidence", __name__)
 def _serve(db: Session, study: Study | StudyKey, digest: str | None, round: int | None = None) -> Response:
     shown = dossier_versions(db, study.id, up_to_round=round)
     if digest is None:
-        protocol = protocol_of(current_site(), db, study)
+        protocol = translated_protocol(current_site(), db, study, spoken.get())
+        items = item_versions_in(db, study.id, protocol, spoken.get()) if shown else []
+        wordings = {(item.id, item.version): item.text for item in items}
+        shown = [replace(each, text=wordings[each.item, each.version]) for each in shown]
         return page("evidence.html", title=protocol.title, appearance=protocol.appearance, issues=shown)
     attachment, content = find_attachment(db, study.id, shown, digest) or abort(404)
     # It is always a download of the checked type, so that it can never run as one of our pages.
@@ -38,15 +44,7 @@ def _serve(db: Session, study: Study | StudyKey, digest: str | None, round: int 
 @routes.get("/e/<token>/evidence/<digest>")
 def for_expert(token: str, digest: str | None = None) -> Response:
     with current_site().db.read() as db:
-        seat = require_admitted(db, token)
-        if digest:
-            return _serve(db, seat.study, digest)
-        if shown := dossier_versions(db, seat.study.id):
-            versions = versions_for(db, seat)
-            shown = [replace(each, text=versions[each.item, each.version].text) for each in shown]
-        return page(
-            "evidence.html", title=seat.protocol.title, appearance=seat.protocol.appearance, issues=shown
-        )
+        return _serve(db, require_admitted(db, token).study, digest)
 
 
 @routes.get("/m/room/<token>/evidence/")
@@ -57,7 +55,9 @@ def for_room(token: str, digest: str | None = None) -> Response:
         meeting = find_meeting(site, db, token, "room")
         if meeting is None or meeting.ended:
             abort(404)
-        return _serve(db, db.get_one(Study, meeting.study_id), digest)
+        study = db.get_one(Study, meeting.study_id)
+        choose_reading_language(languages_of(protocol_of(site, db, study)))
+        return _serve(db, study, digest)
 
 
 @routes.get("/s/<token>/evidence/")
@@ -66,6 +66,7 @@ def for_reader(token: str, digest: str | None = None) -> Response:
     site = current_site()
     with site.db.read() as db:
         study, round = find_summary(site, db, token) or abort(404)
+        choose_reading_language(languages_of(protocol_of(site, db, study)))
         return _serve(db, study, digest, round)
 
 

@@ -8,7 +8,9 @@ from delphi.workflow.answers.summaries import summary_links
 from delphi.workflow.record.verification import verify
 from delphi.workflow.rounds.evidence import reissue_dossiers
 from delphi.workflow.studies.studies import create_study
+from tests.support.data import criteria
 from tests.support.installation import address
+from tests.support.studies import summary_link
 
 FIRST, SECOND = b"%PDF-1.7 first", b"%PDF-1.7 second"
 STUDY = """
@@ -138,3 +140,17 @@ def test_an_attachment_that_cannot_be_served_is_refused(written, attachments, wo
 def test_an_attachment_has_a_size_limit(written):
     with pytest.raises(Refused, match="larger than the limit of 10 MB"):
         written(bytes(10_000_001))
+
+
+def test_the_evidence_on_an_item_with_criteria_is_in_each_readers_language(installation):
+    french = {"fr": {"title": "Genou", "items": {"pain": {"text": "Douleur au repos"}}}}
+    items = [criteria.ITEMS[0] | {"dossier": {"text": "Two trials"}}]
+    installation.create(criteria=criteria.CRITERIA, items=items, translations=french).open(1)
+    for person in range(3):
+        installation.answer(person, criteria.rated("pain", 8, 4))
+    installation.close(1).sql("UPDATE participant SET language = 'fr'")
+    reader = installation.visitor()
+    reader.open(f"{summary_link(installation, 1)}?language=fr")
+    for page in (reader.open("evidence/"), installation.visitor().open(f"{installation.link(0)}/evidence/")):
+        assert page.status == 200 and '<html lang="fr"' in page.html
+        assert all(words in page.text for words in ("Genou", "Douleur au repos", "Two trials"))
