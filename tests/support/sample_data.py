@@ -67,6 +67,7 @@ PROTOCOL = {
     "contact": HOSTILE,
     "items": [_item(kind) for kind in sample_items.EXAMPLES],
     "about": [{"id": "job", "text": HOSTILE}],
+    "consent": {"sheets": [{"file": FILE, "content": EVIDENCE}]},
     "suggestions": True,
     "discussion": True,
     "shuffle_domains": False,

@@ -36,10 +36,11 @@ SECRETS = {
         f"{PANEL}|{EXPORT}|{OWN}|owner /studies/.*/masking|mail marker3@",
     ),
     "a guest's name": (r"Zq[uvw]first", f"{PANEL}|(anyone|author) /m/seat/"),
-    # A meeting says how many of each group came.
+    # A meeting says how many of each group came. An owner mails and filters by group, and an observer cannot.
     "a small group": (
         "Zqcarers",
-        f"{PANEL}|{RESULTS}|{TEAM}($|meetings|record/files/(dossier|bundle))|anyone /m/|{API}progress",
+        f"{PANEL}|{RESULTS}|{TEAM}($|meetings|record/files/(dossier|bundle))|anyone /m/|{API}progress"
+        "|owner /studies/knee/(mail|results)/",
     ),
     "a private reason": ("Zqprivate", f"{RESULTS}|{OWN}"),
     "a redacted reason": ("Zqredacted", f"{RESULTS}|{OWN}"),
