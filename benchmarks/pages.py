@@ -3,7 +3,7 @@
     python -m benchmarks.pages [cells | people]...
 
 The addresses come from the app's table of routes, so a new page is timed too. Pages that miss the goal
-are listed, and the others are counted.
+are listed, and the others are counted. The API's long replies are read in parts.
 """
 
 import re
@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 from random import Random
+from resource import RUSAGE_SELF, getrusage
 from tempfile import TemporaryDirectory
 
 from sqlmodel import select
@@ -29,14 +30,17 @@ from delphi.workflow.answers.summaries import summary_links
 from delphi.workflow.meetings import room, stages, votes
 from delphi.workflow.meetings.transactions import meeting_transaction
 from delphi.workflow.ops.engine import tick
+from delphi.workflow.privacy.masked_words import correct_mask
 from delphi.workflow.studies.seats import expert_link
 from delphi.workflow.studies.studies import protocol_of
-from tests.support.installation import Installation, address
+from tests.support.installation import ROUNDS, Installation, address
 from tests.support.routes import routes
 from tests.support.team import colleague, sign_in
 
 MOST_MILLISECONDS, MOST_KILOBYTES = 200, 500
-_FILES = re.compile(r".*(\.(csv|xlsx|svg|png|pdf|html|<extension>)|/study-file|/files/<name>)")
+_FILES = re.compile(
+    r".*(\.(csv|xlsx|svg|png|pdf|html|<extension>)|/study-file|/files/<\w+>|/evidence/<digest>|/themes/codes)"
+)
 _EXAMPLES = {
     "<slug>": "knee",
     "<draft>": 1,
@@ -51,6 +55,15 @@ _EXAMPLES = {
     "items/<number>": 1,
     "plan/<number>": 1,
 }
+_QUERIES = {
+    "/api/v1/studies/<slug>": "?limit=500",
+    "/api/v1/studies/<slug>/draft": "?limit=500",
+    "/api/v1/studies/<slug>/judgments": "?limit=2000",
+    "/api/v1/studies/<slug>/rounds/<number>/summary": "?limit=100",
+}
+_THIRD_ROUND = {"opens": "2027-05-01", "closes": "2027-05-15"}
+_ON_A_STUDY = r"/s/|/e/<token>(/summary|$)|.*/<slug>"
+_ON_RESULTS = r"/s/|.*/<slug>/(rounds/<number>/|results/|review/|masking|record|themes|next/|)$"
 _VIEWS = (room.PROJECTOR, room.DOOR, room.PULSE)
 rng = Random(1)
 
@@ -101,6 +114,7 @@ def run_to_round_two(installation, size):
     groups = [f"Group {k % 3}" for k in range(size.people)]
     installation.create(
         groups,
+        rounds=[*ROUNDS, _THIRD_ROUND],
         criteria=[{"id": f"c{k}", "kind": "rating", "text": f"Criterion {k}"} for k in range(size.criteria)],
         items=[
             {"id": f"q{k}", "text": f"Simulated outcome {k}", "domain": f"Domain {k % 20}"}
@@ -130,7 +144,7 @@ def _addresses(installation, pattern, examples):
         if re.match(pattern, route.pattern) and not _FILES.fullmatch(route.pattern):
             arguments = re.findall(r"([\w-]*[/.])(<\w+>)", route.pattern)
             if all(name in examples or before + name in examples for before, name in arguments):
-                yield route.pattern, route.path(examples)
+                yield route.pattern, route.path(examples) + _QUERIES.get(route.pattern, "")
 
 
 def _crawl(installation, when, pattern, examples):
@@ -150,9 +164,9 @@ def _crawl(installation, when, pattern, examples):
 def visit(client, path, headers):
     """Return a page's status, its milliseconds on a first and a later visit, and its kilobytes."""
     replies = []
-    first, *later = (1000 * cpu(lambda: replies.append(client.get(path, headers=headers))) for _ in range(3))
+    first, later = (1000 * cpu(lambda: replies.append(client.get(path, headers=headers))) for _ in range(2))
     assert replies[0].status_code < 500, path
-    return replies[0].status_code, first, min(later), len(replies[0].data) / 1000
+    return replies[0].status_code, first, later, len(replies[0].data) / 1000
 
 
 def crawl(installation):
@@ -160,7 +174,9 @@ def crawl(installation):
     site = installation.site
     yield from _crawl(installation, "round 2 open", "/", {"rounds/<number>": 1})
     print(f"Closing round 2: {_go(installation, installation.round(2).closes):.1f} s", flush=True)
-    yield from _crawl(installation, "round 2 closed", r"/s/|/e/<token>$|.*/(rounds/|meetings$|<slug>/$)", {})
+    yield from _crawl(installation, "round 2 closed", _ON_A_STUDY, {"summary/<round>": 2})
+    correct_mask(site, installation.study, "simulated", True, by="benchmark", now=installation.now)
+    yield from _crawl(installation, "after an edit", _ON_RESULTS, {"summary/<round>": 2})
 
     installation.now += timedelta(hours=1)
     with site.db.read() as db:
@@ -169,6 +185,7 @@ def crawl(installation):
     with meeting_transaction(site, meeting, by="benchmark", now=installation.now) as sat:
         attendee = room.seat_member(sat, 1)
     examples = {f"{view}/<token>": room.path_of(site, meeting, view).split("/")[-1] for view in _VIEWS}
+    examples["meetings/<id>"] = meeting.id
     examples["seat/<token>"] = room.phone_token(site, attendee)
     yield from _crawl(installation, "in a meeting", r"/m/|.*/meeting", examples)
     with meeting_transaction(site, meeting, by="benchmark", now=installation.now) as sat:
@@ -182,9 +199,13 @@ def report(visits):
     for name, _, first, later, size in sorted(shown, key=lambda each: -each[3]):
         if max(first, later) > MOST_MILLISECONDS or size > MOST_KILOBYTES:
             print(f"| {name} | {first:,.0f} | {later:,.0f} | {size:,.0f} |")
-    met = sum(later <= MOST_MILLISECONDS and size <= MOST_KILOBYTES for *_, later, size in shown)
-    print(f"\n{met} of {len(shown)} pages meet the goal on a later visit. These had nothing to show:")
-    print("; ".join(f"{name} ({status})" for name, status, *_ in visits if status != 200))
+    at_first, later = (
+        sum(each[k] <= MOST_MILLISECONDS and each[4] <= MOST_KILOBYTES for each in shown) for k in (2, 3)
+    )
+    print(f"\nOf {len(shown)} pages, {at_first} meet the goal on a first visit and {later} on a later one.")
+    print(f"Peak memory: {getrusage(RUSAGE_SELF).ru_maxrss // 1024:,} MB. These pages had nothing to show:")
+    seen = {name.partition(",")[0] for name, *_ in shown}
+    print(" ".join(sorted({name.partition(",")[0] for name, *_ in visits} - seen)))
 
 
 def main(*names):

@@ -237,9 +237,14 @@ class Plan(Spec):
     def by_item(self, questions: Iterable[str]) -> dict[str, list[str]]:
         """Group the ids of questions, such as a round's, by the ids of their items. The order is kept."""
         found: dict[str, list[str]] = {}
+        item_of = self._item_ids
         for id in questions:
-            found.setdefault(self.questions[id].item_id, []).append(id)
+            found.setdefault(item_of[id], []).append(id)
         return found
+
+    @cached_property
+    def _item_ids(self) -> dict[str, str]:
+        return {question.id: item for item, own in self._questions_by_item.items() for question in own}
 
     def reason_holder(self, item: str, asked: Container[str]) -> Question | None:
         """Return the question that stores an item's one reason: its first that is asked and is not prose."""

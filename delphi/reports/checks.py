@@ -46,7 +46,8 @@ def checks_in_words(report: Report) -> list[str]:
     """Say in a sentence what was checked, and in one more for each cause what could not be."""
     if report.analysis.version == 1:
         return ["This summary was made by an earlier version, which did not record which checks ran."]
-    (run, not_run), order = _tallies(report), [*_LOOKS_FOR.values(), _LEADER]
+    run, not_run = report.memo.get("checks", lambda: _tallies(report))
+    order = [*_LOOKS_FOR.values(), _LEADER]
     made = [name for name in order if name in run]
     sentences = [f"Checked for {listed(made)}." if made else "No check could be made on these answers."]
     for cause, stopped in sorted(not_run.items(), key=lambda pair: (-len(pair[1]), pair[0])):

@@ -467,6 +467,9 @@ class Report:
 
     def contrasted(self, name: Contrast) -> list[ReportItem]:
         """Return the rated items whose verdict differs under this contrast."""
+        return self.memo.get(("contrasted", name), lambda: self._contrasted(name))
+
+    def _contrasted(self, name: Contrast) -> list[ReportItem]:
         return [
             entry
             for entry in self.entries

@@ -17,6 +17,7 @@ from delphi.questions.base import Groups
 from delphi.store.models.studies import Coordinator, Study
 from delphi.web.api.problems import blame_field
 from delphi.web.api.resource import Given, Reply, Resource
+from delphi.web.api.studies import ItemRange
 from delphi.web.pages import current_site
 from delphi.web.security import rate_limit
 from delphi.workflow.accounts.coordinators import actor
@@ -79,6 +80,8 @@ class Draft(Reply):
     would_end: str | None = None
     """Why the study would have ended, if it waits for its team instead."""
     settings: RoundSettings | None = None
+    total_items: int = 0
+    """How many entries `items` has without `offset` and `limit`."""
     items: list[DraftedItem] = []
     """Every item of the study and of the draft, in the round's order."""
 
@@ -174,7 +177,7 @@ def _settings_of(protocol: Protocol) -> RoundSettings:
 
 
 @routes.operation("GET", "/studies/<slug>/draft")
-def read_draft(study: Study) -> Draft:
+def read_draft(study: Study, query: ItemRange) -> Draft:
     """Read the next round as it now stands: the proposal, with the team's changes."""
     site = current_site()
     with site.db.read() as db:
@@ -184,7 +187,7 @@ def read_draft(study: Study) -> Draft:
         # The items are valid already, and reading them again would lose what kind each is.
         items = [
             DraftedItem.model_construct(**{name: getattr(each, name) for name in DraftedItem.model_fields})
-            for each in draft.items.values()
+            for each in list(draft.items.values())[query.offset :][: query.limit]
         ]
         return Draft(
             round=draft.round.number,
@@ -193,6 +196,7 @@ def read_draft(study: Study) -> Draft:
             problems=readiness.composed_with_problems(draft)[1],
             would_end=would_end,
             settings=_settings_of(round_protocol(draft)),
+            total_items=len(draft.items),
             items=items,
         )
 
@@ -226,7 +230,7 @@ def edit_items(caller: Coordinator, study: Study, body: ItemEdits) -> Draft:
         for place, edit in enumerate(body.edits):
             with blame_field(f"edits[{place}]"):
                 _carry_out(editor, edit)
-    return read_draft(study)
+    return read_draft(study, ItemRange())
 
 
 @routes.operation("POST", "/studies/<slug>/draft/settings")
@@ -242,7 +246,7 @@ def change_settings(caller: Coordinator, study: Study, body: SettingsChange) -> 
     site = current_site()
     with blame_field("settings"):
         change_round(site, study, change, revision=body.revision, by=actor(caller), now=site.now())
-    return read_draft(study)
+    return read_draft(study, ItemRange())
 
 
 @routes.operation("POST", "/studies/<slug>/draft/hold")
@@ -250,7 +254,7 @@ def hold_draft(caller: Coordinator, study: Study, body: Hold) -> Draft:
     """Keep the next round from opening by itself, or let it again."""
     site = current_site()
     readiness.set_hold(site, study, body.held, by=actor(caller), now=site.now())
-    return read_draft(study)
+    return read_draft(study, ItemRange())
 
 
 @routes.operation("POST", "/studies/<slug>/draft/apply")
@@ -258,7 +262,7 @@ def apply_draft(caller: Coordinator, study: Study, body: Revision) -> Draft:
     """Make the draft's changes part of the study without opening the round, so that a meeting can vote."""
     site = current_site()
     readiness.apply_now(site, study, revision=body.revision, by=actor(caller), now=site.now())
-    return read_draft(study)
+    return read_draft(study, ItemRange())
 
 
 @routes.operation("POST", "/studies/<slug>/draft/preview")

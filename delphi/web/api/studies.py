@@ -48,7 +48,7 @@ class Study(StudyInBrief):
 class ItemRange(Given):
     offset: int = Field(default=0, ge=0)
     limit: int | None = Field(default=None, ge=0)
-    """The most items, with their translations and their ids in `rounds`. Without it, all of them."""
+    """The most items. Without it, all of them."""
 
 
 class NewStudy(Given):

@@ -1,9 +1,12 @@
 """Working out ahead of time what the pages of a large study share, so that no visitor waits for it."""
 
+from contextlib import suppress
+
 from sqlmodel import Session, col, select
 
 from delphi.analysis.audience.filtering import Audience
 from delphi.collector import collector_paused, set_aside_survivors
+from delphi.errors import Refused
 from delphi.reports.results.view import View
 from delphi.store.models.studies import Round, RoundState, Study, Summary
 from delphi.workflow.answers.judgments import cached_export, closed_rounds
@@ -15,6 +18,8 @@ from delphi.workflow.privacy.masked_words import masked_words
 from delphi.workflow.record.statements import account_of
 from delphi.workflow.review.evidence import results_by_item
 from delphi.workflow.review.worklist import findings_of
+from delphi.workflow.rounds.drafting.building import round_protocol
+from delphi.workflow.rounds.drafting.draft import next_round_draft
 from delphi.workflow.themes.workspace import Workspace
 
 _MANY_QUESTIONS, _MANY_PEOPLE = 500, 5_000
@@ -41,6 +46,9 @@ def _prepare_team_pages(site: Site, db: Session, study: Study, round: int) -> No
     masked_words(site, db, study)
     account_of(site, db, study)
     cached_export(site, db, study)
+    if draft := next_round_draft(site, db, study):
+        with suppress(Refused):  # The draft's own pages say what is wrong with it.
+            round_protocol(draft)
 
 
 def prepare_pages(site: Site, round: Round) -> None:

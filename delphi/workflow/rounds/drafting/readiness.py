@@ -67,7 +67,7 @@ def _problems(draft: NextRound, composed: Composed) -> list[str]:
     protocol, asked = composed.protocol, set(composed.questions)
     found = [] if asked else [f"Round {draft.round.number} has no item to ask. Add some first."]
     found += filter(None, [rule_problem(draft, composed)])
-    for question in (protocol.questions[id] for id in composed.questions):
+    for question in (protocol.questions[id] for id in composed.questions if id in protocol.related):
         for base in (protocol.questions[id] for id in builds_on(question) if id not in asked):
             if {question.item_id, base.item_id} & draft.changes.items.keys():
                 found.append(f"“{question.text[:60]}” builds on “{base.text[:60]}”, which is not asked.")
