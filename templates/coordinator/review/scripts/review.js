@@ -45,9 +45,13 @@
     if (html && text === form.elements.text.value) shown.innerHTML = html;
   }
 
+  function revealKeys() {
+    for (const each of screen().querySelectorAll("[data-with-script]")) each.hidden = false;
+  }
+
   function arrive() {
     const form = screen(), list = form.querySelector(".worklist ol"), current = list?.querySelector("[aria-current]");
-    for (const each of form.querySelectorAll("[data-with-script]")) each.hidden = false;
+    revealKeys();
     if (current) {
       const above = current.offsetTop - list.scrollTop;
       if (above < 0 || above + 2 * current.offsetHeight > list.clientHeight) list.scrollTop += above - list.clientHeight / 3;
@@ -101,7 +105,23 @@
       say("No connection. What you typed is still here, and is not saved. Try again in a moment.");
     }
     isBusy = false;
-    while (waitingKeys.length && !isBusy) replay(waitingKeys.shift());
+    while (waitingKeys.length && !isBusy) {
+      replay(waitingKeys.shift());
+      // Keys that followed “g” were meant for comments, which were not shown yet.
+      if (document.querySelector("dialog[open]")) waitingKeys = [];
+    }
+  });
+
+  // Only the comments are replaced, since the editor may be in the middle of a sentence by now.
+  document.addEventListener("coded", async () => {
+    const form = screen(), query = new URLSearchParams({ item: form.elements.editing.value });
+    const html = await fetch(`${form.getAttribute("action")}?${query}`).then((reply) => reply.text()).catch(() => "");
+    const fresh = new DOMParser().parseFromString(html, "text/html").querySelector(".evidence");
+    if (!fresh || form !== screen()) return;
+    const old = form.querySelector(".evidence"), hadFocus = old.contains(document.activeElement);
+    old.replaceWith(fresh);
+    revealKeys();
+    if (hadFocus) form.querySelector("#item-heading").focus({ preventScroll: true });
   });
 
   function use(key) {

@@ -5,7 +5,7 @@
   const taken = [];  // The steps that Undo can take back at once, each with its card.
   const handled = new Set();  // Points that a late reply must not bring back.
   let newNames = [];  // Themes that were typed here, which the cards that are ready cannot yet suggest.
-  let sending = false, failures = 0, stale = false, lastShown = "", whenSent = null, opener = null, spare = [];
+  let sending = false, failures = 0, stale = false, lastShown = "", whenSent = null, spare = [];
 
   const dialog = document.getElementById("coder-dialog");
   const coder = () => document.querySelector(".coder");
@@ -201,7 +201,7 @@
   /* The dialog opens at once, so that keys that are pressed early do not reach the page behind it. */
   async function open(link) {
     const loading = dialog.querySelector("[data-loading]");
-    [opener, whenSent, coder().hidden, loading.hidden] = [link, null, true, false];
+    [whenSent, coder().hidden, loading.hidden] = [null, true, false];
     loading.textContent = "Fetching the comments…";
     dialog.showModal();
     dialog.focus();
@@ -261,9 +261,8 @@
 
   addEventListener("beforeunload", event => coder().dataset.steps && outbox().length && event.preventDefault());
   dialog?.addEventListener("close", () => {
-    const link = opener;
     if (coder().hidden) return;
-    whenSent = () => link.isConnected && document.querySelector(link.dataset.opensCoder)?.click();
+    whenSent = () => document.dispatchEvent(new Event("coded"));
     send();
   });
 

@@ -56,11 +56,21 @@ def test_fast_keys_on_a_stalled_line_code_what_was_on_the_screen(live_installati
     page.keyboard.press("Control+Enter")
     expect(card.locator("mark")).to_have_text("Patients lose sleep at night.")
 
-    page.goto(f"{live_installation.site.base_url}/studies/knee/review/?item=pain")
-    page.keyboard.press("g")
+    page.goto(f"{live_installation.site.base_url}/studies/knee/review/?item=revision")
+    next_request = hold(page, "**/review/?*")
+    page.keyboard.type("kg2")  # The “2” is for a comment, and must not exclude the item.
+    next_request().continue_()
+    page.unroute("**/review/?*")
     expect(card).to_contain_text("Patients lose sleep at night.")
     assert_usable(page)
+    next_request = hold(page, "**/steps*")
     page.keyboard.type("nInsomnia\nnPrice\n")
     page.keyboard.press("Escape")
+    page.keyboard.type("nYou said ")  # The codes arrive in the middle of this note.
+    next_request().continue_()
+    page.unroute("**/steps*")
     expect(page.locator("#review")).to_contain_text("Insomnia · 1 person")
+    page.keyboard.type("2 things")
+    expect(page.locator("[name=note]")).to_have_value("You said 2 things")
+    expect(page.locator("[name=decision]:checked")).to_have_value("")
     assert "/review/" in page.url and coding.counts()["Price"] == 1
