@@ -1,4 +1,4 @@
-"""The record's files, checking and erasing, for a small and a large simulated study of two rounds.
+"""The record's files, checking and erasing, for small and large simulated studies of two rounds.
 
     python -m benchmarks.record
 
@@ -20,7 +20,7 @@ from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.record.record_files import FILES, record_file
 from delphi.workflow.record.verification import verify
 
-SIZES = ((30, 10), (1_000, 100))
+SIZES = ((30, 10), (300, 80), (1_000, 100), (20, 2_000))
 
 
 def measure(folder, experts, items):

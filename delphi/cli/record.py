@@ -8,10 +8,12 @@ from delphi.errors import Refused, writing
 @click.command()
 @click.argument("slug")
 @click.option("--out", type=click.Path(path_type=Path), default=".", help="The folder to write into.")
-@click.option("--only", type=click.Choice(["bundle", "dossier", "pack"]), help="Write just this one.")
+@click.option(
+    "--only", type=click.Choice(["bundle", "dossier", "pack", "workbook"]), help="Write just this one."
+)
 @click.option("--with-names", is_flag=True, help="Name who gave each judgment. This is recorded.")
 def record(slug: str, out: Path, only: str | None, with_names: bool) -> None:
-    """Write a study’s dossier, publication pack and bundle."""
+    """Write a study’s dossier, publication pack, bundle and workbook."""
     from delphi.reports.pdf import PangoMissing, to_pdf
     from delphi.reports.plain_text import printable
     from delphi.settings import Settings

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from delphi.errors import Refused, reading
+
+_COMPRESSED = (".png", ".docx", ".xlsx")
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
@@ -17,7 +19,7 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
         for name, content in files.items():
             member = ZipInfo(name)
             member.external_attr = 0o644 << 16
-            archive.writestr(member, content, ZIP_DEFLATED)
+            archive.writestr(member, content, ZIP_STORED if name.endswith(_COMPRESSED) else ZIP_DEFLATED)
     return out.getvalue()
 
 

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator, Mapping
 from itertools import chain
+from textwrap import wrap
 from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
@@ -26,6 +27,7 @@ from delphi.files.limits import check_limit
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _EXCEL_ROWS = 1_048_576
 _EXCEL_LETTERS = 32_767
+_TALLEST_ROW = 409
 _DAMAGE = (CalamineError, BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, LookupError)
 _PLAIN = {str, float, int}
 # XLSX writes a control character as _x0001_. After text like this, it would be read back wrongly.
@@ -125,15 +127,84 @@ def _widths(frame: pd.DataFrame) -> dict[int, float]:
     return {place: min(width, 70) + 6 for place, width in enumerate(widest)}
 
 
-def workbook(sheets: Mapping[str, pd.DataFrame]) -> bytes:
+def _lines_needed(cell: object, width: int) -> int:
+    if not isinstance(cell, str) or (len(cell) <= width and "\n" not in cell):
+        return 1
+    return sum(len(wrap(line, width)) or 1 for line in cell[:2_000].split("\n"))
+
+
+def _column_style(name: str, column: "pd.Series[Any]") -> tuple[float, dict[str, Any]]:
+    """Choose a column's width and format. Long texts wrap, and long fractions are shown rounded."""
+    cells = column.head(1_000).dropna().tolist()
+    longest = max((len(cell) for cell in cells if isinstance(cell, str)), default=0)
+    width = max(min(longest, 60), len(name) / 3, *(min(len(word), 20) for word in name.split()), 6) + 4
+    style: dict[str, Any] = {"align_vertical": "top", "wrap_text": True}
+    style["align_horizontal"] = "left" if longest else "center"
+    fractions = [abs(cell) for cell in cells if isinstance(cell, float) and round(cell, 3) != cell]
+    if name.endswith("(%)"):
+        style["num_format"] = "0.0"
+    elif fractions and (name.endswith(": p") or min(fractions) >= 0.005):
+        style["num_format"] = "0.000" if name.endswith(": p") else "0.00"
+    return width, style
+
+
+class TitledSheet(NamedTuple):
+    """A table to be read: it has a title above it, and any note below."""
+
+    title: str
+    table: pd.DataFrame
+    note: str = ""
+
+    def frames(self) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
+        styles = {str(name): _column_style(str(name), column) for name, column in self.table.items()}
+        widths = [int(width) - 4 for width, _ in styles.values()]
+        # LibreOffice does not fit a row to its wrapped text when it opens the file.
+        rows = [list(styles), *self.table.to_numpy().tolist()]
+        lines = {place: max(map(_lines_needed, row, widths)) for place, row in enumerate(rows, 2)}
+        heading = {
+            "bold": True,
+            "wrap_text": True,
+            "align_vertical": "top",
+            "border_top": True,
+            "border_bottom": True,
+        }
+        yield (
+            self.table,
+            {
+                "startrow": 2,
+                "column_widths": {place: width for place, (width, _) in enumerate(styles.values())},
+                "column_formats": {name: style for name, (_, style) in styles.items()},
+                "header_format": heading,
+                "row_heights": {place: min(15 * n, _TALLEST_ROW) for place, n in lines.items() if n > 1},
+                "freeze_panes": True,
+                "autofilter": True,
+            },
+        )
+        yield (
+            pd.DataFrame({"title": [self.title]}),
+            {"header": False, "column_formats": {"title": {"bold": True}}},
+        )
+        if self.note:
+            yield (
+                pd.DataFrame({"note": wrap(self.note, 100)}),
+                {"header": False, "startrow": len(self.table) + 4},
+            )
+
+
+def workbook(sheets: Mapping[str, "pd.DataFrame | TitledSheet"]) -> bytes:
     """Write the sheets as XLSX. Text stays text, and no formula is ever written."""
+    frames: list[Any] = []
+    for name, sheet in sheets.items():
+        if isinstance(sheet, TitledSheet):
+            frames += [(_fitted(frame), name, options) for frame, options in sheet.frames()]
+        else:
+            options = {"column_widths": _widths(sheet), "freeze_panes": True, "autofilter": True}
+            frames.append((_fitted(sheet), name, options))
     xlsxturbo.dfs_to_xlsx(
-        [(_fitted(frame), name, {"column_widths": _widths(frame)}) for name, frame in sheets.items()],
+        frames,
         out := io.BytesIO(),
         header_format={"bold": True},
-        freeze_panes=True,
-        autofilter=True,
-        constant_memory=True,
+        constant_memory=not any(isinstance(sheet, TitledSheet) for sheet in sheets.values()),
         compression_level=3,  # This takes a third less time than the usual level, for a fifth more bytes.
     )
     return out.getvalue()

@@ -159,7 +159,7 @@ def _with_interval(found: Coefficient | None) -> str:
     return f"{fixed(found.value)} ({from_to(fixed(found.low), fixed(found.high))})" if found else ""
 
 
-def _agreement_table(report: Report) -> Iterator[FigureTable]:
+def agreement_table(rounds: Sequence[RoundResult], plan: Plan) -> Iterator[FigureTable]:
     rows = [
         (
             f"Round {round.round}" if name == "All ratings" else f"{name}, round {round.round}",
@@ -169,8 +169,8 @@ def _agreement_table(report: Report) -> Iterator[FigureTable]:
                 f"{own.items:,}",
             ],
         )
-        for round in report.analysis.rounds
-        for name, own in _named_sets(round.agreement, report.judgments.plan)
+        for round in rounds
+        for name, own in _named_sets(round.agreement, plan)
     ]
     header = [
         "Ratings",
@@ -245,7 +245,7 @@ def _authority_table(report: Report) -> Iterator[FigureTable]:
 
 def index_tables(report: Report) -> Iterator[FigureTable]:
     yield from _indices_table(report)
-    yield from _agreement_table(report)
+    yield from agreement_table(report.analysis.rounds, report.judgments.plan)
     yield from _boundary_tables(report)
     yield from _authority_table(report)
 

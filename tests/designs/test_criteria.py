@@ -8,7 +8,7 @@ import pytest
 
 from delphi.workflow.answers.breakdowns import breakdowns_of
 from tests.support.designs import Design, iqr, leaning, rating, share
-from tests.support.record import pack_text
+from tests.support.record import pack_text, paper
 
 approx = pytest.approx
 
@@ -43,6 +43,12 @@ def test_research_questions_are_ranked_on_weighted_criteria(installation):
     summary = design.summary(1)
     assert "Research priority score" in summary
     assert design.protocol.items_by_id[max(scores, key=scores.get)].text in summary
+    tables, figure = paper(installation)
+    rows = tables["Research priority score, round 1: the first 20 ranks."]
+    assert [float(row[3]) for row in rows[:20]] == approx(
+        sorted(scores.values(), reverse=True)[:20], abs=5.1e-4
+    )
+    assert figure.startswith("Ranks by “Research priority score”")
     assert design.recomputes()
 
 
@@ -79,6 +85,14 @@ def test_projections_have_a_probability_and_a_year_and_are_compared_by_the_exper
     for words in (design.pages[2], design.summary(2)):
         assert "Never" in words
         assert "2,0" not in words
+    tables, figure = paper(installation)
+    assert tables["Characteristics of the panel."] == [["In a club", "8 (40%)"], ["Elsewhere", "12 (60%)"]]
+    rows = tables["Results by criterion, in round 2."]
+    assert [row[1].values["Probability: Median"] for row in rows] == [
+        median(design.numbers(2, id)) for id in expected
+    ]
+    assert [row[-1] for row in rows] == [f"{100 - 5 * len(design.numbers(2, f'{id}.year'))}%" for id in items]
+    assert figure.startswith("“Impact” against “Probability”")
     assert design.recomputes()
 
 
@@ -94,6 +108,10 @@ def test_policies_are_judged_on_their_own_criteria_by_mean_and_spread(installati
             assert (result.agreement.mean, result.q3 - result.q1) == approx((mean(values), iqr(values)))
     assert set(design.outcomes(1).values()) == {"Agreed high", "Agreed low", "No consensus"}
     assert "the interquartile range is at most 1" in design.summary(2)
+    tables, figure = paper(installation)
+    cell, values = tables["Results by criterion, in round 2."][0][1], design.numbers(2, design.asked[2][0][0])
+    assert cell.startswith(f"{mean(values):.2f} ({iqr(values):g}) ")
+    assert figure.startswith("Outcomes of the items on each criterion")
     assert design.recomputes()
 
 
@@ -124,6 +142,14 @@ def test_content_validity_has_indices_for_each_criterion(installation):
         for item in items
     }
     assert "S-CVI" in design.summary(1)
+    tables, figure = paper(installation)
+    assert [row[1:3] for row in tables["Results by criterion, in round 1."]] == [
+        [f"{cvi[id]}%", expected[id]] for id in (f"{item}.relevance" for item in items)
+    ]
+    assert [row[0] for row in tables["Content validity of the ratings."]] == [
+        each.name for each in criteria.values()
+    ]
+    assert figure.startswith("Outcomes of the items on each criterion")
     assert design.recomputes()
 
 
@@ -146,6 +172,11 @@ def test_864_scenarios_by_3_treatments_are_appropriate_uncertain_or_inappropriat
     assert design.outcomes(1) == expected
     summary = design.summary(1)
     assert all(f"{n} results {label}" in summary for label, n in Counter(expected.values()).items())
+    tables, figure = paper(installation)
+    total = Counter(label for id, label in expected.items() if id.endswith(".total"))
+    counts = [int(cell.split()[0]) for cell in tables["Outcomes by criterion and factor."][0][1:4]]
+    assert counts == [total[label] for label in ("Appropriate", "Uncertain", "Inappropriate")]
+    assert figure.startswith("Outcomes.")
     assert design.recomputes()
 
 

@@ -8,6 +8,7 @@ import pytest
 from delphi.workflow.rounds.lifecycle import open_round
 from tests.support.data import risks
 from tests.support.designs import Design, leaning
+from tests.support.record import paper
 
 approx = pytest.approx
 
@@ -33,6 +34,10 @@ def test_survival_that_rises_with_time_is_questioned_and_flagged(installation):
         best = [each["p50"] for each in design.given[2][id].values()]
         assert (result.n, result.pools["quantile-average"].p50) == (7, approx(mean(best)))
     assert "alive after 5 years" in design.summary(2)
+    tables, figure = paper(installation)
+    medians = [row[2].values["Round 2: Median"] for row in tables["Results for each item."]]
+    assert medians == [result.headline.p50 for result in design.results(2).values()]
+    assert figure.startswith("What share of treated patients are alive after … years?")
     assert design.recomputes()
 
 
@@ -102,4 +107,13 @@ def test_three_panels_rank_what_their_majorities_picked_until_each_has_a_high_w(
     assert round == 5 and design.has_ended
     assert "In the top half for" in design.pages[4]
     assert "6 of 6" in design.summary(5)
+    tables, figure = paper(installation)
+    rankings = {caption: rows for caption, rows in tables.items() if caption.startswith("Ranking")}
+    (last,) = design.given[5]
+    ballots, rows = [*design.given[5][last].values()], list(rankings.values())[[*picks].index(last)]
+    assert len(rankings) == 3
+    assert {row[0]: row[4].values["Round 5: Mean rank"] for row in rows} == approx(
+        {option: mean(ballot[option] for ballot in ballots) for option in ballots[0]}
+    )
+    assert "ank" in figure
     assert design.recomputes()

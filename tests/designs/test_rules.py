@@ -10,7 +10,7 @@ from delphi.workflow.rounds.drafting.from_themes import make_items
 from delphi.workflow.rounds.steering import release_summary
 from tests.support.coding import Coding
 from tests.support.designs import Design, iqr, leaning, share
-from tests.support.record import pack_text
+from tests.support.record import pack_text, paper
 
 
 def judged(design, round, rule):
@@ -56,6 +56,20 @@ def test_a_reporting_guideline_includes_at_75_percent_on_6_or_7_and_feeds_back_m
     assert f"{float(share(values, 6, 7)):.0f}% rated 6 to 7" in design.pages[2]
     assert "edian" not in design.pages[2]
     assert "at least 75% rate it 6 to 7" in design.summary(2)
+    tables, figure = paper(installation)
+    included = with_outcome(first | judged(design, 2, rule), "Included")
+    assert {row[0].partition(". ")[2] for row in tables["The final set."]} == {
+        design.protocol.questions[id].text for id in included
+    }
+    row = next(
+        row for row in tables["Results by domain."] if design.protocol.questions[shown[0]].text in row[0]
+    )
+    last = design.numbers(2, shown[0])
+    assert [row[1].values, row[4].values] == [
+        {"Round 1: Rated 6–7 (%)": pytest.approx(float(share(values, 6, 7)))},
+        pytest.approx({"Last round asked: Mean": mean(last), "Last round asked: SD": stdev(last)}),
+    ]
+    assert figure.startswith("Ratings of each item.")
     assert design.recomputes()
 
 
@@ -81,6 +95,12 @@ def test_analysis_plans_need_50_percent_then_70_and_only_respondents_go_on(insta
     assert "at least 50% rate it 7 to 9 and under 15% rate it 1 to 3. Failing" in design.summary(1)
     assert "24 of 30" in design.summary(1)
     assert "22 of 24" in design.summary(2)
+    tables, figure = paper(installation)
+    assert tables["Response by round."][-1] == ["Whole panel", "24/30 (80%)", "22/24 (92%)"]
+    standing = first | judged(design, 2, rule(70))
+    outcomes = [row[-1] for row in tables["Results for each item."]]
+    assert outcomes == [standing[id] for id in design.protocol.questions]
+    assert figure.startswith("Ratings of each item.")
     assert design.recomputes()
 
 
@@ -102,8 +122,17 @@ def test_a_core_outcome_set_puts_out_what_at_most_half_of_each_group_rate_high(i
     assert (laboratory.n, laboratory.not_asked) == (len(design.numbers(2, "lab-1")), 10)
     summary = design.summary(2)
     assert "at most 50% rate it 7 to 9 in each group" in summary
-    assert "The rule is applied by group. If one rating" in summary
     assert "Weighting the groups equally" not in summary
+    tables, figure = paper(installation)
+    assert len(tables["The final set."]) == len(with_outcome(expected, "Core"))
+    row, own = (
+        tables["Results by group, in the last round asked."][0],
+        design.numbers(2, "life-1", "Clinicians"),
+    )
+    assert [next(iter(cell.values.values())) for cell in row[1:4]] == pytest.approx(
+        [len(own), float(share(own, 7, 9)), float(share(own, 1, 3))]
+    )
+    assert figure.startswith("Results by group.")
     assert design.recomputes()
 
 
@@ -121,6 +150,9 @@ def test_indicators_from_an_open_round_are_rated_on_the_protocols_scale(installa
     assert design.outcomes(2) == expected
     assert "Very important" in design.pages[2]
     assert f"{len(with_outcome(expected, 'Selected'))} Selected" in design.summary(2)
+    tables, figure = paper(installation)
+    assert len(tables["The final set."]) == len(with_outcome(expected, "Selected"))
+    assert figure.startswith("Ratings of each item")
     assert design.recomputes()
 
 

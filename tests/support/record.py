@@ -8,10 +8,14 @@ from zipfile import ZipFile
 
 from markupsafe import Markup
 
+from delphi.reports.record.blocks import Table, as_html
+from delphi.reports.templating import render
+from delphi.workflow.record.pack_contents import pack_of
 from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.record.record_files import record_file
 from delphi.workflow.record.statements import store_statement
 from delphi.workflow.record.verification import verify
+from delphi.workflow.studies.studies import find_study
 
 
 def unpacked(content):
@@ -47,8 +51,23 @@ def visible_text(html):
     return Markup(re.sub("<style>.*?</style>", "", html, flags=re.DOTALL).replace("<t", " <t")).striptags()
 
 
+def pack(installation):
+    with installation.site.db.read() as db:
+        return pack_of(installation.site, db, find_study(db, installation.study.slug))
+
+
 def pack_text(installation):
-    return visible_text(made_file(installation, "pack.zip")["pack.pdf"].decode())
+    """Return the words of the manuscript, the supplement and the note that comes with them."""
+    own = pack(installation)
+    html = as_html(own.report.title, [*own.manuscript, *own.supplement], own.report.appearance)
+    return visible_text(html) + render("record/pack.txt", pack=own)
+
+
+def paper(installation):
+    """Return the rows of the manuscript's tables by caption, and the caption of its leading figure."""
+    own = pack(installation)
+    tables = (block for block in own.manuscript if isinstance(block, Table))
+    return {each.caption: each.body for each in tables}, own.figures[1].caption
 
 
 def dossier_text(installation):

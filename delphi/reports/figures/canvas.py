@@ -1,9 +1,10 @@
 """A figure, and the shapes, legends and axes that all figures share."""
 
 import re
+import struct
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from io import BytesIO
 from typing import NamedTuple, Self
 
 from markupsafe import Markup, escape
@@ -17,8 +18,9 @@ WIDE, NARROW = 680, 350
 """The widths of a figure across a journal's page, and in one column or on a phone."""
 SMALL = 9.5
 DPI = 300
+_DOTS_A_METRE, _PNG_HEADER = round(DPI / 0.0254), 33
 _MILLIMETRES_A_UNIT = 180 / WIDE
-_FONTS = "Arial, Helvetica, Liberation Sans, Noto Sans, DejaVu Sans, sans-serif"
+FONTS = "Arial, Helvetica, Liberation Sans, Noto Sans, DejaVu Sans, sans-serif"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _MARKERS = (
     "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
@@ -56,7 +58,7 @@ class Figure:
         return _NOT_XML.sub(
             " ",
             f'<svg {attributes} viewBox="0 0 {self.width:.0f} {self.height:.0f}" role="img"'
-            f' aria-label="{spoken}" font-size="{SIZE}" font-family="{_FONTS}" fill="{palette.INK}"'
+            f' aria-label="{spoken}" font-size="{SIZE}" font-family="{FONTS}" fill="{palette.INK}"'
             f' direction="ltr"><title>{spoken}</title>{self.shapes}</svg>',
         )
 
@@ -77,14 +79,19 @@ class Figure:
         return self._element(f'xmlns="http://www.w3.org/2000/svg" {size}')
 
     def png(self) -> bytes:
-        """Return the figure as a PNG file of 300 dots to the inch."""
-        from PIL import Image
-        from resvg_py import svg_to_bytes
+        return png_of(self.standalone)
 
-        drawn, file = svg_to_bytes(self.standalone, background="white", dpi=DPI), BytesIO()
-        # The renderer does not state the resolution in the file, and journals check it.
-        Image.open(BytesIO(drawn)).convert("RGB").save(file, "PNG", dpi=(DPI, DPI))
-        return file.getvalue()
+
+def png_of(svg: str) -> bytes:
+    """Draw an SVG file, whose size is in millimetres, as a PNG file of 300 dots to the inch."""
+    from resvg_py import svg_to_bytes
+
+    drawn = svg_to_bytes(svg, background="white", dpi=DPI)
+    # Journals check the stated resolution, which the renderer leaves out. Saving again with Pillow would
+    # take half as long as drawing, so the chunk that states it goes in after the header.
+    chunk = b"pHYs" + struct.pack(">IIB", _DOTS_A_METRE, _DOTS_A_METRE, 1)
+    stated = struct.pack(">I13sI", 9, chunk, zlib.crc32(chunk))
+    return drawn[:_PNG_HEADER] + stated + drawn[_PNG_HEADER:]
 
 
 def text(

@@ -1,13 +1,17 @@
 """The headings, paragraphs, tables and figures of a document that is made both as PDF and as DOCX."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from delphi.protocol.appearance import Appearance
+from delphi.reports.figures.canvas import FONTS, png_of
+from delphi.reports.record.tables import Table as Table
 from delphi.reports.templating import bundle, render, xml_safe
 
 
@@ -24,23 +28,38 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
-class Table:
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    note: str = ""
-
-
-@dataclass(frozen=True)
 class Figure:
     caption: str
-    file: str
     svg: Markup
-    wide: bool = False
+    millimetres: float = 95
+    """The width at which it is meant to be printed."""
+    label: str = ""
+    """Its name in the text, such as "Figure 2"."""
+
+    @property
+    def file(self) -> str:
+        """Its path in the pack, without the extension."""
+        return f"figures/{self.label.lower().replace(' ', '-')}"
+
+    @cached_property
+    def aspect(self) -> float:
+        """Its height over its width."""
+        width, height = map(float, re.findall(r'viewBox="0 0 (\S+) (\S+)"', self.svg)[0])
+        return height / width
+
+    def width_within(self, width: float, height: float) -> float:
+        return min(self.millimetres, width, height / self.aspect)
 
     @property
     def standalone(self) -> str:
-        return xml_safe(str(self.svg)).replace("<svg ", '<svg xmlns="http://www.w3.org/2000/svg" ', 1)
+        size = f'width="{self.millimetres:.1f}mm" height="{self.millimetres * self.aspect:.1f}mm"'
+        # A renderer's own "sans-serif" is one font, which a server may lack.
+        chart = xml_safe(str(self.svg)).replace('font-family="sans-serif"', f'font-family="{FONTS}"', 1)
+        return chart.replace("<svg ", f'<svg xmlns="http://www.w3.org/2000/svg" {size} ', 1)
+
+    @cached_property
+    def png(self) -> bytes:
+        return png_of(self.standalone)
 
 
 class Run(NamedTuple):
@@ -77,8 +96,11 @@ class Transcript:
 Block = Heading | Paragraph | Table | Figure | Transcript
 
 
-def render_for_print(template: str, appearance: Appearance, /, **context: object) -> str:
-    html = render(template, styles=Markup(bundle("styles")), appearance=appearance, **context)
+def render_for_print(template: str, appearance: Appearance, /, *styles: str, **context: object) -> str:
+    """Render a document. It gets only the style sheets that it needs, since each one slows printing."""
+    html = render(
+        template, styles=Markup(bundle("styles", "base", "print", *styles)), appearance=appearance, **context
+    )
     return appearance.with_pictures(xml_safe(html))
 
 

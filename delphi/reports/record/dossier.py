@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from delphi.analysis.base.results import ItemResult
 from delphi.protocol.record import TOPICS, MeetingJudgment, NamedExpert
 from delphi.questions.base import BaseItem
+from delphi.reports.record import dossier_listings
 from delphi.reports.record.blocks import render_for_print
 from delphi.reports.record.item_descriptions import how_asked, legend
 from delphi.reports.record.procedure import procedure
@@ -14,6 +16,8 @@ from delphi.reports.report import Report
 
 MOST_JUDGMENTS = 2_500
 """The most judgments that are printed. More are left to the bundle, since no one would read them."""
+_MOST_IN_DETAIL = 100
+"""With more questions than this, each gets a line in place of a section."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ class ElicitationDossier:
     """The coordinator's clarifications, by item and version."""
     orders: Sequence[tuple[str, Sequence[str]]]
     """The order of the domains for each pseudonym, where it was drawn by lot."""
-    judgments: Mapping[str, Sequence[Judgment]] | None
-    """The judgments on each item, or None where there are too many to print."""
+    judgments: Mapping[str, Sequence[Judgment]]
+    """The judgments on each question. One that has too many to print is left out."""
     agreed: Sequence[tuple[int, MeetingJudgment]]
     minutes: Sequence[tuple[str, str]]
     consented: int
@@ -52,11 +56,30 @@ class ElicitationDossier:
         """Map pseudonyms to members' names, where the two have been linked."""
         return {each.pseudonym: each.name for each in self.members if each.pseudonym}
 
+    @property
+    def is_long(self) -> bool:
+        return len(self.report.entries) > _MOST_IN_DETAIL
+
+    @cached_property
+    def results(self) -> dict[str, list[ItemResult]]:
+        """Each question's results in every round, under any of its wordings."""
+        found: dict[str, list[ItemResult]] = {}
+        for result in self.report.analysis.items:
+            found.setdefault(result.question_id, []).append(result)
+        return found
+
+    def has_section(self, item: BaseItem) -> bool:
+        """Say whether an item's wording needs more than a line."""
+        has_more = item.help or item.dossier or (item.id, item.version) in self.clarifications
+        return bool(not self.is_long or has_more or self.versions[item.id][1:])
+
 
 def dossier_html(dossier: ElicitationDossier) -> str:
     return render_for_print(
         "record/dossier.html",
         dossier.report.appearance,
+        *("direction", "quantities", "rankings", "report", "results", "scores"),
+        listings=dossier_listings,
         d=dossier,
         account=dossier.account,
         protocol=dossier.account.protocol,

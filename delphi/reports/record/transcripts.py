@@ -82,7 +82,9 @@ class _Transcriber:
             case "summary":
                 return "▸ "
         is_aside = "hint" in element.classes and element.tag == "span" and self.runs
-        return " – " if is_aside else " " if element.tag == "label" else ""
+        before = element.getprevious()
+        is_adjacent = element.tag == "span" and before is not None and not before.tail
+        return " – " if is_aside else " " if element.tag == "label" or is_adjacent else ""
 
     def _closing(self, element: HtmlElement) -> str:
         """Give the address of a link that leaves the study, which a committee may want to check."""
@@ -94,7 +96,7 @@ class _Transcriber:
     def _picture(self, element: HtmlElement) -> None:
         self.end_line()
         if element.tag == "chart":
-            self.parts.append(Figure("", "", Markup(self.charts[int(element.attrib["n"])])))
+            self.parts.append(Figure("", Markup(self.charts[int(element.attrib["n"])])))
         elif content := element.get("src", "").partition(";base64,")[2]:
             is_logo = "height" in element.attrib or "study-masthead" in element.getparent().classes
             self.parts.append(Image(b64decode(content), element.get("alt", ""), is_logo))

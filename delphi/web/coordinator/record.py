@@ -1,8 +1,9 @@
 """The pages for writing a study's record, signing it off and downloading its files."""
 
-from threading import Semaphore
+from collections.abc import Hashable
+from functools import partial
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, abort, redirect, request, url_for
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
@@ -17,6 +18,7 @@ from delphi.web.coordinator.access import (
 )
 from delphi.web.downloads import attachment
 from delphi.web.pages import current_site, form_text
+from delphi.web.waiting import Jobs
 from delphi.workflow.answers.profiles import list_background_answers
 from delphi.workflow.record.record_files import FILES, WITH_NAMES, WORKBOOK, record_file
 from delphi.workflow.record.statements import account_of, sign_off, store_statement
@@ -24,8 +26,7 @@ from delphi.workflow.record.statements import account_of, sign_off, store_statem
 routes = Blueprint("record", __name__, url_prefix="/studies/<slug>/record")
 routes.before_request(require_sign_in)
 
-# Each download holds a server thread and a process while it is made.
-_download_slots = Semaphore(2)
+_jobs = Jobs[bytes]("record", at_once=2)
 _TYPES = {
     "pdf": "application/pdf",
     "zip": "application/zip",
@@ -88,15 +89,21 @@ def topic(slug: str, topic: str) -> Response:
     return _page("topic", study, error, name=topic, authorised=topic == DEVIATION, people=people)
 
 
+def _job_key(study: Study, name: str) -> Hashable:
+    """Name a file in the making. Whatever would change the file, such as an erasure, changes the key."""
+    site = current_site()
+    with site.db.read() as db:
+        account = account_of(site, db, study)
+    told = account.version, len(account.sign_offs), study.edition
+    return id(site), study.id, name, told, current_actor() * (name == WITH_NAMES)
+
+
 def _download(study: Study, name: str) -> Response:
-    if not _download_slots.acquire(blocking=False):
-        return _page("overview", study, "Other files are being made. Try again in a moment.")
+    make = partial(record_file, current_site(), study, name, by=current_actor())
     try:
-        content = record_file(current_site(), study, name, by=current_actor())
+        content = _jobs.result(_job_key(study, name), make)
     except Refused as refusal:
         return _page("overview", study, str(refusal))
-    finally:
-        _download_slots.release()
     return attachment(content, f"{study.slug}-{name}", _TYPES[name.rpartition(".")[2]])
 
 
@@ -106,6 +113,10 @@ def file(slug: str, name: str) -> Response:
     return _download(study, name) if name in (*FILES, WORKBOOK) else abort(404)
 
 
-@routes.post("/names")
+@routes.route("/names", methods=["GET", "POST"])
 def dossier_with_names(slug: str) -> Response:
-    return _download(load_my_study(slug), WITH_NAMES)
+    """Make the dossier with names. Only a POST starts it, and the waiting page's GET collects it."""
+    study = load_my_study(slug, "editor")
+    if request.method != "POST" and _job_key(study, WITH_NAMES) not in _jobs:
+        return redirect(url_for(".overview", slug=slug))
+    return _download(study, WITH_NAMES)

@@ -1,34 +1,29 @@
-"""Gathering the contents of the dossier and the publication pack."""
+"""Gathering the contents of the dossier."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
 from pydantic import TypeAdapter
 from sqlmodel import Session, col, func, select
 
-from delphi.errors import Refused
 from delphi.formatting import format_time
-from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.plan import Item
 from delphi.questions.base import BaseItem
 from delphi.questions.belief import Belief
+from delphi.questions.ranking import Ballot
 from delphi.reports.record.dossier import MOST_JUDGMENTS, ElicitationDossier, Judgment
 from delphi.reports.record.item_descriptions import oddities
-from delphi.reports.record.pack import Pack
 from delphi.store.models.meetings import Meeting, Minute
 from delphi.store.models.messages import Clarification
 from delphi.store.models.studies import Participant, Study
 from delphi.workflow.answers.counting import PROXY
-from delphi.workflow.answers.judgments import closed_rounds
 from delphi.workflow.answers.summaries import last_closed, report_on
 from delphi.workflow.core.site import Site
 from delphi.workflow.record.bundles import (
     ClosedRound,
-    agreed_after,
     domain_orders,
     shareable_rounds,
     software,
@@ -39,19 +34,33 @@ from delphi.workflow.record.statements import account_of
 from delphi.workflow.studies.studies import item_versions, later_item_versions
 
 
-def _judgments(rounds: Sequence[ClosedRound]) -> dict[str, list[Judgment]] | None:
+def _printed(rounds: Sequence[ClosedRound]) -> set[str]:
+    """Choose the questions whose judgments are printed. A ballot counts once for each option on it."""
     if sum(len(each.answers) for each in rounds) > MOST_JUDGMENTS:
-        return None
+        return set()
+    sizes = Counter[str]()
+    for each in rounds:
+        for id, answer in each.answers[["item", "answer"]].to_numpy().tolist():
+            question = each.protocol.questions[id]
+            is_ballot = answer and isinstance(question, Ballot)
+            sizes[id] += len(question.fill(json.loads(answer))) if is_ballot else 1
+    while sizes.total() > MOST_JUDGMENTS:
+        del sizes[sizes.most_common(1)[0][0]]
+    return set(sizes)
+
+
+def _judgments(rounds: Sequence[ClosedRound]) -> dict[str, list[Judgment]]:
+    printed = _printed(rounds)
     found = defaultdict[str, list[Judgment]](list)
     for each in rounds:
-        for row in each.answers.to_dict("records"):
+        for row in each.answers[each.answers["item"].isin(printed)].to_dict("records"):
             question = each.protocol.questions[row["item"]]
             answer = row["answer"] and json.loads(row["answer"])
             if answer:
                 answer = answer["answer"] if question.is_prose else question.describe(answer)
             who = row["expert"], row["group"], each.number, question.version
             found[question.id].append(Judgment(*who, answer, row["reason"], row["status"] == PROXY))
-    return found
+    return dict(found)
 
 
 def _oddities(rounds: Sequence[ClosedRound]) -> dict[str, list[tuple[int, str, str]]]:
@@ -100,12 +109,3 @@ def dossier_of(site: Site, db: Session, study: Study, *, with_names: bool) -> El
         oddities=_oddities(rounds),
         members=named_members(db, study, account.protocol, who_answered(rounds), join=with_names),
     )
-
-
-def pack_of(site: Site, db: Session, study: Study) -> Pack:
-    if not (released := [round for round in closed_rounds(db, study.id) if round.released]):
-        raise Refused("The publication pack shows what the panel may see. Release a round’s summary first.")
-    # A journal may see what the panel was not shown between rounds, such as other groups' figures.
-    report = replace(report_on(site, db, study, released[-1].number, "panel"), feedback=FeedbackPlan())
-    agreed = [(round.number, made) for round in released for made in agreed_after(db, round)]
-    return Pack(account_of(site, db, study), report, agreed)

@@ -1,71 +1,47 @@
-"""The files of a study's record: the dossier, the publication pack, the bundle and the workbook."""
+"""The files of a study's record: the dossier, the publication pack, the bundle and the workbooks."""
 
 import pickle
 from collections.abc import Callable
-from io import StringIO
 
-import pandas as pd
-
+from delphi.collector import collector_paused
 from delphi.files.archive import zipped
 from delphi.files.judgments import judgments_workbook
-from delphi.files.sheets import as_text, write_sheet
-from delphi.files.workbooks import workbook
-from delphi.reports.pdf import PangoMissing, to_pdf
-from delphi.reports.record import data_sheets
-from delphi.reports.record.blocks import as_html
+from delphi.progress import report_progress
+from delphi.reports.pdf import to_pdf
 from delphi.reports.record.dossier import ElicitationDossier, dossier_html
-from delphi.reports.record.pack import Pack
-from delphi.reports.record.word_document import as_docx
 from delphi.store.models.studies import Study
 from delphi.subprocesses import make_in_subprocess, run_as_subprocess
 from delphi.workflow.answers.judgments import export_table
 from delphi.workflow.answers.summaries import last_closed
 from delphi.workflow.core.site import Site
 from delphi.workflow.record.bundles import make_bundle
-from delphi.workflow.record.contents import dossier_of, pack_of
+from delphi.workflow.record.contents import dossier_of
 from delphi.workflow.record.expert_names import record_names_revealed
+from delphi.workflow.record.pack_contents import pack_of
+from delphi.workflow.record.pack_files import pack_files, team_workbook
 
-FILES = ("dossier.pdf", "pack.zip", "bundle.zip")
+RESULTS_WORKBOOK = "workbook.xlsx"
+FILES = ("dossier.pdf", "pack.zip", "bundle.zip", RESULTS_WORKBOOK)
 WITH_NAMES = "dossier-with-names.pdf"
 WORKBOOK = "judgments.xlsx"
 
 
-def _pack_files(pack: Pack, pdf: Callable[[str], bytes]) -> dict[str, bytes]:
-    title, sheets = pack.report.title, data_sheets.sheets(pack.report, pack.account)
-    files = {
-        "pack.docx": as_docx(title, pack.blocks, pack.report.appearance),
-        **{figure.file: figure.standalone.encode() for figure in (pack.flow, *pack.figures)},
-        "data/results.xlsx": workbook(
-            {
-                name: pd.DataFrame(rows, columns=[*header], dtype=object)
-                for name, (header, *rows) in sheets.items()
-            }
-        ),
-    }
-    try:
-        files["pack.pdf"] = pdf(as_html(title, pack.blocks, pack.report.appearance))
-    except PangoMissing as refusal:
-        files["pack.pdf is missing.txt"] = f"pack.docx has the same content. {refusal}\n".encode()
-    for name, (header, *rows) in sheets.items():
-        out = StringIO()
-        write_sheet(out, header, ([as_text(c) if isinstance(c, str) else c for c in row] for row in rows))
-        files[f"data/{name}.csv"] = out.getvalue().encode("utf-8-sig")
-    return files
-
-
 def _made(site: Site, study_id: int, name: str, pdf: Callable[[str], bytes]) -> bytes:
+    report_progress("Gathering the results")
     with site.db.read() as db:
         study = db.get_one(Study, study_id)
         if name == WORKBOOK:
             return judgments_workbook(export_table(site, db, study))
         if name == "bundle.zip":
             return make_bundle(site, db, study)
+        if name == RESULTS_WORKBOOK:
+            return team_workbook(site, db, study)
         made = (
             pack_of(site, db, study)
             if name == "pack.zip"
             else dossier_of(site, db, study, with_names=name == WITH_NAMES)
         )
-    return pdf(dossier_html(made)) if isinstance(made, ElicitationDossier) else zipped(_pack_files(made, pdf))
+    return pdf(dossier_html(made)) if isinstance(made, ElicitationDossier) else zipped(pack_files(made, pdf))
 
 
 def record_file(
@@ -80,7 +56,8 @@ def record_file(
     if name == WITH_NAMES:
         record_names_revealed(site, study, by=by, now=site.now())
     if pdf:
-        return _made(site, study.id, name, pdf)
+        with collector_paused():
+            return _made(site, study.id, name, pdf)
     order = pickle.dumps((site.settings, study.id, name))
     return make_in_subprocess(
         __name__, order, what="The file", instead="“delphi record” on the server may make it."

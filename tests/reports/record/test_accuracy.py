@@ -43,8 +43,10 @@ def test_groups_of_ten_nine_and_three_are_all_accounted_for(installation):
     ratings = [9] * 6 + [5] * 4 + [9] * 3 + [5] * 9
     text = pack_text(installation.open(1).rate(*ratings).close(1).open(2).rate(*ratings).close(2))
     assert "figures by group too, but these were withheld" in text and "also saw" not in text
-    assert "Answered: Nurses 9 9 Answered: Surgeons 10 10 Answered: others 3 3" in text
-    assert "Item Surgeons All others 1. How important is pain at rest? 60% of 10 25% of 12" in text
+    assert "Nurses 9/9 (100%) 9/9 (100%) Surgeons 10/10 (100%) 10/10 (100%) Others 3/3 (100%)" in text
+    assert re.search(
+        r"Surgeons All others Item n Rated 7–9 n .*? How important is pain at rest\? 10 60% 12 25%", text
+    )
     assert "Carers" not in text
     assert "(Surgeons 10, others 12)" in installation.coordinator().open(f"{STUDY}/rounds/2/for-panel/").text
 
@@ -258,7 +260,11 @@ def test_without_pango_only_the_pdfs_are_missing(installation, tmp_path, monkeyp
     out = tmp_path / "out"
     result = CliRunner().invoke(main, ["record", "knee", "--out", str(out)], env=installation.environment)
     assert result.exit_code and "libpango" in result.stderr
-    assert sorted(file.name for file in out.iterdir()) == ["knee-bundle.zip", "knee-pack.zip"]
+    assert sorted(file.name for file in out.iterdir()) == [
+        "knee-bundle.zip",
+        "knee-pack.zip",
+        "knee-workbook.xlsx",
+    ]
     archive = ZipFile(out / "knee-pack.zip")
     assert {"figures/figure-2.svg", "data/results.xlsx"} <= {*archive.namelist()}
     assert "pack.pdf" not in archive.namelist() and b"libpango" in archive.read("pack.pdf is missing.txt")

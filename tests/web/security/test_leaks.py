@@ -39,7 +39,7 @@ SECRETS = {
     # A meeting says how many of each group came. An owner mails and filters by group, and an observer cannot.
     "a small group": (
         "Zqcarers",
-        f"{PANEL}|{RESULTS}|{TEAM}($|meetings|record/files/(dossier|bundle))|anyone /m/|{API}progress"
+        f"{PANEL}|{RESULTS}|{TEAM}($|meetings|record/files/(dossier|bundle|workbook))|anyone /m/|{API}progress"
         "|owner /studies/knee/(mail|results)/",
     ),
     "a private reason": ("Zqprivate", f"{RESULTS}|{OWN}"),
@@ -112,7 +112,7 @@ def test_a_secret_is_only_where_it_belongs(everything, secret):
 
 def test_pseudonyms_are_only_in_results(everything):
     found = places(everything, "|".join(rf"\b{name}\b" for name in everything.sample_data.pseudonyms))
-    assert elsewhere(found, f"{RESULTS}|{TEAM}record/files/(dossier|bundle)") == []
+    assert elsewhere(found, f"{RESULTS}|{TEAM}record/files/(dossier|bundle|workbook)") == []
 
 
 def test_a_link_reaches_its_holder_alone(everything):

@@ -4,7 +4,7 @@ import pytest
 
 import delphi
 from delphi.workflow.answers.summaries import report_on
-from delphi.workflow.record.contents import pack_of
+from delphi.workflow.record.pack_contents import pack_of
 from delphi.workflow.record.verification import verify
 from delphi.workflow.rounds.drafting.readiness import apply_now
 from delphi.workflow.studies.studies import find_study

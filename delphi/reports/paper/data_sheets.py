@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from delphi.analysis.families.registry import FAMILIES
+from delphi.reports.paper.score_sheets import score_sheets, value_at
 from delphi.reports.record.item_changes import item_changes
-from delphi.reports.record.score_sheets import score_sheets, value_at
 from delphi.reports.record.study_history import StudyHistory
 from delphi.reports.report import Report
 

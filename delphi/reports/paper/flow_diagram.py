@@ -6,12 +6,15 @@ from delphi.analysis.base.results import ItemResult, RoundResult
 from delphi.formatting import count, percent
 from delphi.protocol.actions import Action
 from delphi.reports.charts import svg
+from delphi.reports.figures import canvas, palette
+from delphi.reports.figures.text import LINE, wrapped
 from delphi.reports.record.blocks import Figure
 from delphi.reports.record.study_history import StudyHistory
 from delphi.reports.report import Report
 from delphi.reports.templating import macros
 
-_LINE, _GAP, _HALF = 9, 14, svg.WIDTH / 2
+_WIDTH, _GAP, _BAND, _MARGIN = 520, 20, 20, 12
+_HALF = _WIDTH / 2
 _WITHHELD = "with too few answers to show"
 
 
@@ -48,11 +51,11 @@ def _items(account: StudyHistory, report: Report, number: int) -> list[str]:
     outcomes.update(each.conclusion.counted for each in across)
     unanswered = questions[-1] - {result.question_id for result in results}
     outcomes[_WITHHELD] += sum(account.protocol.questions[id].item_id not in judged for id in unanswered)
-    cells = f", in {len(questions[-1])} questions" if len(questions[-1]) > len(asked) else ""
+    cells = f", in {len(questions[-1]):,} questions" if len(questions[-1]) > len(asked) else ""
     return [
         *(f"{count(len(items), 'item')} {words}" for words, items in changes.items() if items),
         f"{count(len(asked), 'item')} asked{cells}:",
-        *(f"{n} {outcome}" for outcome, n in sorted(outcomes.items()) if n),
+        *(f"{n:,} {outcome}" for outcome, n in sorted(outcomes.items()) if n),
     ]
 
 
@@ -76,6 +79,18 @@ def _people(account: StudyHistory, report: Report, round: RoundResult) -> list[s
     ]
 
 
+def _column(x: float, top: float, lines: list[str]) -> tuple[str, float]:
+    """Write one half of a round's box, and return its shapes and the y at which it ends."""
+    shapes, y, indent = [], top + _BAND + LINE, 0
+    for line in lines:
+        is_total = line.endswith(":")
+        for part in wrapped(line.removesuffix(":"), _HALF - 2 * _MARGIN - indent, 3, bold=is_total):
+            shapes.append(canvas.text(x + indent, y, part, bold=is_total))
+            y += LINE + 1
+        indent = 10 if is_total else indent
+    return "".join(shapes), y
+
+
 def flow(account: StudyHistory, report: Report) -> Figure:
     stages = [
         (f"Round {round.round}", _people(account, report, round), _items(account, report, round.round))
@@ -84,20 +99,19 @@ def flow(account: StudyHistory, report: Report) -> Figure:
     parts, top = list[str](), 1.0
     for name, people, items in stages:
         if parts:
-            tip = [(_HALF - 3, top - 5), (_HALF, top - 1), (_HALF + 3, top - 5)]
+            tip = [(_HALF - 4, top - 7), (_HALF, top - 1), (_HALF + 4, top - 7)]
             parts.append(
-                svg.stroked(svg.segment(_HALF, top - _GAP, _HALF, top - 1) + svg.polyline(tip), svg.MUTED)
+                svg.stroked(svg.segment(_HALF, top - _GAP, _HALF, top - 1) + svg.polyline(tip), palette.INK)
             )
-        height = 20 + _LINE * max(len(people), len(items))
-        parts.append(svg.stroked(svg.box(1, top, svg.WIDTH - 2, height), svg.ACCENT, 0.7))
-        parts.append(svg.text(_HALF, top + 11, name, fill=svg.ACCENT, bold=True))
-        for x, lines in ((30, people), (_HALF + 30, items)):
-            parts += [
-                svg.text(x, top + 22 + _LINE * k, line, anchor="start", fill=svg.INK, bold=line[-1] == ":")
-                for k, line in enumerate(lines)
-            ]
+        (left, end), (right, other) = _column(_MARGIN, top, people), _column(_HALF + _MARGIN, top, items)
+        height = max(end, other) - top
+        outline = svg.box(1, top, _WIDTH - 2, height) + svg.segment(_HALF, top + _BAND, _HALF, top + height)
+        parts += [
+            canvas.rectangle(1, top, _WIDTH - 2, _BAND, palette.GRID),
+            svg.stroked(outline, palette.INK, 0.7),
+        ]
+        parts += [canvas.text(_HALF, top + _BAND / 2, name, "middle", bold=True), left, right]
         top += height + _GAP
     told = " ".join(f"{name}: {', '.join([*people, *items])}." for name, people, items in stages)
-    told = told.replace(":,", ":")
-    chart = svg.chart(top - _GAP + 2, told, ['<g font-size="6.8">', *parts, "</g>"])
-    return Figure("Figure 1. People and items in each round.", "figures/figure-1.svg", chart, wide=True)
+    drawn = canvas.Figure(told.replace(":,", ":"), "", _WIDTH, top - _GAP + 2, "".join(parts))
+    return Figure("People and items in each round.", drawn.svg, drawn.millimetres)

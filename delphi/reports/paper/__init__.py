@@ -1,0 +1,1 @@
+"""The publication pack: a manuscript, its supplement, their figures and their data."""
