@@ -48,6 +48,7 @@ def test_a_request_reaches_the_team_until_it_is_withdrawn_erased_or_purged(insta
         and "one of its characters is wrong" in refused.text
         and "Zqward" in refused.html
     )
+    assert "“No” is chosen" in ask(installation, 0, "", name="Zqada").text
     assert ask(installation, 0, "thanks", name=" ").status == 422 and downloaded(installation) == []
     ask(installation, 0, "author", name="Zqada", affiliation="=Zqward", orcid=f"orcid.org/{ORCID}")
     for person, name in ((1, "Zqbo"), (2, "Zqcy"), (3, "Zqdi")):

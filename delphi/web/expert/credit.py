@@ -59,6 +59,9 @@ def credit(token: str) -> Response:
     throttle(20, "credit", seat.id)
     typed = {field: form_text(field) for field in _FIELDS}
     chosen, faults = read_credit(typed)
+    with site.db.read() as db:
+        if chosen is None and typed["name"].strip() and credit_of(db, seat) is None:
+            faults = {"name": _("You wrote a name, but “No” is chosen. Choose how to be named, or clear it.")}
     try:
         if not faults:
             choose_credit(site, seat, chosen, now=site.now())
