@@ -21,6 +21,8 @@ class NextStep:
     """When a scheduled round opens, or an open one closes."""
     items: frozenset[str] = frozenset()
     """The ids of the items that the round asks."""
+    closes: datetime | None = None
+    """When a scheduled round closes."""
 
 
 @dataclass(frozen=True)
@@ -80,5 +82,8 @@ def next_in_words(step: NextStep, outline: Outline, timezone: str) -> str:
     if step.state == "open":
         lead = _("Round %(round)s is open until %(time)s.") % when
     else:
-        lead = _("Round %(round)s is planned to open on %(time)s.") % when
+        assert step.closes
+        lead = _(
+            "Round %(round)s is planned to open on %(time)s, with a new invitation, and to close on %(end)s."
+        ) % (when | {"end": format_time(step.closes, timezone)})
     return f"{lead} {_what_it_asks(step, outline)}".strip()

@@ -8,7 +8,7 @@ from delphi.analysis.base.results import Check, Flag, ItemResult
 from delphi.analysis.families.choices import ChoiceResult
 from delphi.analysis.families.quantities.estimates import EstimateResult
 from delphi.analysis.families.quantities.summary import QuantityResult
-from delphi.analysis.families.ratings import RatingResult
+from delphi.analysis.families.ratings import RatingFigures, RatingResult
 from delphi.analysis.flags.overconfident import rounded_mass
 from delphi.formatting import listed, number, percent
 from delphi.i18n import N_, _, ngettext
@@ -46,7 +46,7 @@ _LOOKED_FOR = {
     "group-dissent": N_("a group that saw things differently"),
     "overconfident": N_("ranges that are too narrow"),
     "narrowing": N_("answers that drew together"),
-    "attrition": N_("results that rest on who left"),
+    "attrition": N_("any effect of people dropping out"),
 }
 
 
@@ -110,7 +110,7 @@ def _two_camps(flag: Flag, question: Question | None, result: ItemResult | None)
             for side in sides
         )
         found = _(
-            "%(high)s people rated it %(upper)s, and %(low)s rated it %(lower)s, with few between.",
+            "%(high)s people rated it %(upper)s, and %(low)s rated it %(lower)s.",
             high=high,
             upper=upper,
             low=low,
@@ -162,7 +162,7 @@ def _group_figures(name: str, question: Question | None, result: ItemResult | No
 
 
 def _group_dissent(flag: Flag, question: Question | None, result: ItemResult | None) -> str:
-    return f"{headline(flag)}. {_group_figures(flag.groups[0], question, result)}".strip()
+    return f"{headline(flag, result)}. {_group_figures(flag.groups[0], question, result)}".strip()
 
 
 def _overconfident(flag: Flag, question: Question | None, result: ItemResult | None) -> str:
@@ -231,11 +231,21 @@ def checks_in_words(checks: Sequence[Check]) -> str:
     return " ".join([lead] * bool(made) + said)
 
 
-def headline(flag: Flag) -> str:
+def _mean(figures: RatingFigures) -> float:
+    return sum(int(point) * count for point, count in figures.counts.items()) / figures.n
+
+
+def headline(flag: Flag, result: ItemResult | None = None) -> str:
     """Name a disagreement in a few words."""
-    if flag.code == "group-dissent":
-        return _("%(group)s saw it differently", group=listed(flag.groups))
-    return _("Opinion is split")
+    if flag.code != "group-dissent":
+        return _("Opinion is split")
+    if isinstance(result, RatingResult) and not flag.groups[1:]:
+        group = next(each for each in result.groups if each.group == flag.groups[0])
+        if _mean(group) < _mean(result):
+            return _("%(group)s rated it lower than the others", group=group.group)
+        if _mean(group) > _mean(result):
+            return _("%(group)s rated it higher than the others", group=group.group)
+    return _("%(group)s saw it differently", group=listed(flag.groups))
 
 
 def finding(flag: Flag, question: Question | None, result: ItemResult | None, answer: str) -> Finding | None:

@@ -24,6 +24,7 @@ from delphi.questions.base import BaseItem, Question
 from delphi.questions.choice import NONE_OF_THESE, Choice
 from delphi.questions.quantity import Quantity
 from delphi.questions.rating import Rating
+from delphi.questions.scales import format_points
 from delphi.questions.single_value import Estimate
 from delphi.reports import feedback_text, headline_text
 from delphi.reports.charts.ratings import support
@@ -124,6 +125,20 @@ class ShownResult:
         return (
             self.entry.rule.percent(result.support) if isinstance(result, RatingResult) and result.n else ""
         )
+
+    @property
+    def majority_against(self) -> str:
+        """State the share that left an item out, since the figure in its row is the share in favour."""
+        result, question, rule = self.result, self.question, self.entry.rule
+        if not (
+            isinstance(result, RatingResult) and isinstance(question, Rating) and result.verdict == "out"
+        ):
+            return ""
+        points = rule.opposed(question.scale)
+        share = sum(result.counts[str(point)] for point in points) / result.n
+        if share <= 0.5:
+            return ""
+        return _("%(share)s rated %(band)s", share=rule.percent(share), band=format_points(points))
 
     @property
     def bar(self) -> Markup:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from delphi.analysis.base.results import Flag, Priority
+from delphi.analysis.base.results import Flag, ItemResult, Priority
 from delphi.analysis.families.ratings import RatingResult
 from delphi.analysis.flags import severity
 from delphi.i18n import N_
@@ -59,6 +59,9 @@ class OutlineItem:
     def round(self) -> int:
         """The last round in which it was answered."""
         return max(entry.result.round for entry in self.section.entries)
+
+    def result_with(self, flag: Flag) -> ItemResult:
+        return next(entry.result for entry in self.section.entries if flag in entry.result.flags)
 
     @property
     def size(self) -> int:

@@ -20,14 +20,14 @@ def rule_in_words(rule: Rule, topic: Topic, wording: Wording) -> str:
         elif is_option and outcome.is_usual and outcome.sign < 0:
             words = _("It is ruled out if %(condition)s.")
         elif sentences:
-            words = _("If not, it is “%(outcome)s” if %(condition)s.")
+            words = _("Of the others, an item is “%(outcome)s” if %(condition)s.")
         else:
             words = _("An item is “%(outcome)s” if %(condition)s.")
         sentences.append(
             words % {"outcome": wording.outcome(outcome), "condition": in_words(condition, topic)}
         )
-    if not decisions.otherwise.is_usual:
-        sentences.append(_("Otherwise it is “%(outcome)s”.", outcome=wording.outcome(decisions.otherwise)))
+    if not (is_option and decisions.otherwise.is_usual):
+        sentences.append(_("The rest are “%(outcome)s”.", outcome=wording.outcome(decisions.otherwise)))
     return " ".join(sentences)
 
 

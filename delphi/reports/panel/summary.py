@@ -297,7 +297,7 @@ class PanelSummary:
 
     @cached_property
     def divided(self) -> list[tuple[OutlineItem, str]]:
-        flagged = [(item, headline(flag)) for item, flag in self.outline.divided]
+        flagged = [(item, headline(flag, item.result_with(flag))) for item, flag in self.outline.divided]
         return flagged + [
             (item, _("Agreed overall, but not in every group")) for item in self.outline.held_back
         ]

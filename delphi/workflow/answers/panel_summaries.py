@@ -43,7 +43,7 @@ def _next_step(site: Site, db: Session, study: Study, after: int, now: datetime)
         if round.state == RoundState.SCHEDULED and round.opens > now and not draft.is_held:
             # What the team is still changing is not the panel's to see.
             items = items if draft.changes == "{}" else frozenset()
-            return NextStep("scheduled", round.number, round.opens, items)
+            return NextStep("scheduled", round.number, round.opens, items, round.closes)
     return NextStep("undecided")
 
 

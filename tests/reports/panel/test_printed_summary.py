@@ -19,6 +19,10 @@ WORDING = (
 def rating(item, person, rng):
     if item % 3 == 0:  # One group holds it back.
         return 5 if person >= 26 else 8
+    if item == 2:  # It is left out.
+        return 5 if person == 0 else 2
+    if item == 5:  # One group is against it.
+        return 2 if GROUPS[person] == "Clinicians" else 8
     if item % 6 == 1:
         return rng.choice((1, 2)) if person % 5 < 2 else rng.choice((8, 9))
     return rng.choice((7, 8, 9))
@@ -59,9 +63,10 @@ def test_thirty_long_ratings_fit_three_pages_with_every_wording_and_no_method(tm
     pages, text, points = printed(tmp_path, WORDING)
     assert pages <= 3 and points >= 9 and not METHOD_NAMES.search(text)
     assert all(WORDING.format(k=k) in text for k in range(30))
-    assert "a decision on 15 of 30 items" in text and text.count("among Researchers only 4 of 6") == 10
-    assert text.count("Opinion is split.") == 5 and "Domain 4" in text
-    assert "And 10 more, marked below." in text  # The five splits come before the ten that a group held back.
+    assert "a decision on 14 of 30 items" in text and text.count("among Researchers only 4 of 6") == 10
+    assert "96% rated 1 to 3." in text and "Clinicians rated it lower than the others." in text
+    assert text.count("Opinion is split.") == 6 and "Domain 4" in text
+    assert "And 11 more, marked below." in text  # Six are divided, and a group held ten back.
 
 
 def test_wordings_too_long_for_three_pages_take_more_pages_and_keep_large_print(tmp_path):

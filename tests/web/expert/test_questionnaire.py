@@ -21,7 +21,7 @@ def shown(installation, person):
 
 def test_the_steps_and_fields_are_those_of_the_contract(installation):
     visitor = installation.create().open(1).visitor()
-    assert visitor.open(installation.link(0)).questionnaire.names == {"consent"}
+    assert visitor.open(installation.link(0)).questionnaire.names == {"consent", "consent.version"}
     form = visitor.submit({"consent": "on"}).questionnaire
     assert form.names >= {"pain.rating", "pain.reason", "revision.reason", *quantiles(0, 0, 0)}
     assert "pain.rating" not in form.values and form.values["revision.p50"] == ""
