@@ -1,5 +1,6 @@
 """A launched study's welcome: amending it, and who has consented to what."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import AwareDatetime, Field
@@ -93,7 +94,7 @@ def _amended(before: Protocol, body: Amendment) -> Protocol:
         parts["consent"] = body.consent.model_copy(
             update=before.consent.model_dump(include={"version", "valid_from"})
         )
-    lists = {
+    lists: dict[str, Sequence[Any]] = {
         "statements": (body.consent or before.consent).statements,
         "screening": (body.screening or before.screening).questions,
     }

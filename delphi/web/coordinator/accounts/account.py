@@ -6,7 +6,6 @@ from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
 from delphi.web.coordinator.access import coordinator_page, redirect_with_message, require_sign_in
-from delphi.web.coordinator.accounts.provider import connect_token
 from delphi.web.coordinator.accounts.sign_in import form_password, start_session
 from delphi.web.pages import current_site, form_text
 from delphi.web.security import rate_limit
@@ -27,7 +26,6 @@ def page(error: str | None = None, new_token: str | None = None, status: int = 2
             new_token=new_token,
             is_first=coordinators.is_first_coordinator(db, me),
             is_connected=provider_accounts.connection_of(site, db, me) is not None,
-            connect_token=connect_token(),
             error=error,
             status=status,
         )

@@ -3,12 +3,12 @@
 It starts from a link, since the pages' security policy lets no form lead to another site.
 """
 
-import hmac
 import logging
 from typing import Any
 
 from flask import Blueprint, abort, current_app, flash, redirect, request, session, url_for
 from flask_login import current_user
+from flask_wtf.csrf import validate_csrf
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
@@ -24,11 +24,6 @@ log = logging.getLogger(__name__)
 routes = Blueprint("provider", __name__, url_prefix="/sign-in/provider")
 
 _PURPOSES = ("invitation", "setup", "connect")
-
-
-def connect_token() -> str:
-    """Return the secret in the link that connects an account, so that no other site can start that."""
-    return current_site().links.seal("connect", current_user.token)
 
 
 def _client() -> Any:
@@ -81,7 +76,15 @@ def _ask(step: str, *arguments: str) -> Any:
 
 @routes.get("")
 def start() -> Response:
-    session["purpose"] = {key: request.args[key][:100] for key in _PURPOSES if key in request.args}
+    if purpose := {key: request.args[key][:100] for key in _PURPOSES if key in request.args}:
+        # A provider may send the browser back without asking, so no other site may start tying an account.
+        try:
+            validate_csrf(request.args.get("csrf_token"))
+        except ValueError:
+            raise Refused(
+                "This link works only from its own page. Go back, reload it and try again."
+            ) from None
+    session["purpose"] = purpose
     onward: Response = _ask("authorize_redirect", f"{current_site().base_url}/sign-in/provider/return")
     return onward
 
@@ -99,10 +102,7 @@ def _claims() -> Claims:
 def finish() -> Response:
     site, claims, purpose = current_site(), _claims(), session.pop("purpose", {})
     if "connect" in purpose:
-        is_own = current_user.is_authenticated and hmac.compare_digest(
-            purpose["connect"].encode(), connect_token().encode()
-        )
-        if not is_own:
+        if not current_user.is_authenticated:
             raise Refused("Sign in first, and then connect your account under Account.")
         provider_accounts.connect(site, current_user.coordinator, claims, now=site.now())
         return redirect_with_message(f"You can now sign in with {site.settings.oidc_name}.", "account.page")

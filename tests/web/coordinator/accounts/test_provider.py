@@ -89,8 +89,8 @@ def test_the_way_back_works_once_and_only_in_the_browser_that_set_out(provider, 
     assert "began in another browser" in installation.visitor().open(back).text
     assert "You can now sign in" in lead.open(back).text and "used already" in lead.open(back).text
 
-    planted = provider.authorize(lead.client.get("/sign-in/provider?connect=guess").location, "guest")
-    assert "Sign in first" in lead.open(planted).text
+    for planted in ("connect=yes", "invitation=1-abc", "setup=abc&csrf_token=guess"):
+        assert "only from its own page" in lead.open(f"/sign-in/provider?{planted}").text
     assert installation.sql("SELECT count(*) FROM provideraccount") == [(1,)]
 
 
