@@ -31,12 +31,14 @@ _KINDS = {
     "importing.js": ("coordinator/importing/scripts", "text/javascript"),
 }
 _BORROWED = {"meeting.js": ["scripts/rankings.js", "scripts/redrawing.js"]}
+_COMMENT_LINE = re.compile(r"^ *(//.*|/\*[^*]*\*/)\n", re.MULTILINE)
 
 
 @cache
 def _content(kind: str) -> str:
+    """Join a kind's files. Lines that hold only a comment are left out, for the sake of slow connections."""
     borrowed = [(TEMPLATES / name).read_text(encoding="utf-8") for name in _BORROWED.get(kind, ())]
-    return "\n".join([*borrowed, bundle(_KINDS[kind][0])])
+    return _COMMENT_LINE.sub("", "\n".join([*borrowed, bundle(_KINDS[kind][0])]))
 
 
 @lru_cache(50)
