@@ -145,7 +145,8 @@ class Outline:
             )
             for section in report.sections.values()
         ]
-        domains = {name: k for k, name in enumerate(dict.fromkeys(item.domain for item in items)) if name}
+        names = sorted(dict.fromkeys(item.domain for item in items), key=lambda name: not name)
+        domains = {name: k for k, name in enumerate(names)}
         by_domain, by_criterion = dict[str, Counter[Outcome]](), dict[str, Counter[Outcome]]()
         for item in sorted(items, key=lambda item: not item.domain):
             if item.outcome:
@@ -161,7 +162,7 @@ class Outline:
             is_past = item.round < report.last.round and not item.priorities
             standing = outcomes.index(item.outcome) if item.outcome else len(outcomes) + is_past
             rank = item.priorities[0][0].rank if item.priorities else float("inf")
-            return domains.get(item.domain, len(items)), standing, rank, -_support(item.section)
+            return domains[item.domain], standing, rank, -_support(item.section)
 
         items.sort(key=place)
         pages, judged = paged(items), report.item_outcomes.values()

@@ -160,8 +160,6 @@ class StudyHistory:
     """Each item's wording, by item and version."""
     amendments: int = 0
     """How many audit entries could have changed what the record says, experts' own among them."""
-    as_typed: "StudyHistory | None" = None
-    """The history before names were masked in it, whose version a bundle can compute again."""
 
     def masked(self, mask: Callable[[str], str]) -> "StudyHistory":
         """Mask members' names in the reasons that the team gave for its steps."""
@@ -171,7 +169,7 @@ class StudyHistory:
                 return step
             return step.model_copy(update={"details": {**step.details, "reason": mask(reason)}})
 
-        return replace(self, steps=list(map(shown, self.steps)), as_typed=self)
+        return replace(self, steps=list(map(shown, self.steps)))
 
     def did(self, *actions: str) -> list[AuditStep]:
         """Return the audit entries that have any of these actions."""
@@ -282,8 +280,7 @@ class StudyHistory:
     @cached_property
     def version(self) -> str:
         """Return a digest that changes with whatever the record says, other than a sign-off."""
-        steps = (self.as_typed or self).did(*_EVENTS, Action.RECORD_STATED)
-        told = [step.model_dump_json() for step in steps]
+        told = [step.model_dump_json() for step in self.did(*_EVENTS, Action.RECORD_STATED)]
         told += [str(self.amendments)] if self.amendments else []
         return sha256("\n".join(told).encode()).hexdigest()
 

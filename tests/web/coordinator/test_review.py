@@ -5,9 +5,12 @@ from playwright.sync_api import expect
 
 from delphi.errors import Refused
 from delphi.workflow.privacy.erasure import erase_person
+from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.record.verification import verify
+from delphi.workflow.rounds.drafting.edits import NewItem, add_items
 from tests.support.browser import assert_usable, signed_in
 from tests.support.installation import NAMES
+from tests.support.record import made_file
 from tests.support.review import after_round_one
 from tests.support.studies import seat_of, summary_link
 from tests.support.team import colleague, program, token_for
@@ -155,6 +158,18 @@ def test_names_in_the_teams_reasons_reach_neither_the_panel_nor_the_record(insta
     summary = installation.open(2).visitor().open(summary_link(installation, 1))
     assert "Excluded. [name] cannot measure it." in summary.text
     assert "was dropped. [name] has no car." in lead.open("/studies/knee/record/deviations").text
+    bundle = made_file(installation, "bundle.zip")
+    assert NAMES[2].encode() not in bundle["trail.json"] and recompute(bundle).matches
+
+
+def test_new_items_without_a_domain_stand_together_in_the_panels_summary(installation):
+    after_round_one(installation)
+    add_items(installation.site, installation.study, [NewItem("Scars")], by="Lead", now=installation.now)
+    installation.open(2)
+    for person in range(3):
+        installation.answer(person, {"pain.rating": "9", "added-1.rating": "9", "night.rating": "1"})
+    summary = installation.close(2).visitor().open(summary_link(installation, 2))
+    assert re.findall(r'class="domain-name">([^<]*)', summary.html) == ["Body", "Money", "Other items"]
 
 
 def test_very_long_comments_keep_the_screen_under_500_kb(installation):
