@@ -23,7 +23,7 @@ def of_values(
 ) -> Picture:
     """Draw a histogram of each row of values. The first and last bins are centred on `ends`."""
     step = (ends[1] - ends[0]) / (cells - 1) or 1
-    strips = []
+    strips: list[Strip] = []
     for label, values in rows.items():
         places = np.rint((values[~np.isnan(values)] - ends[0]) / step).astype(np.intp)
         counts = np.bincount(places, minlength=cells).tolist()
