@@ -28,6 +28,9 @@ class PanelStanding(Standing):
     firsts: float
     """The number of first choices. A shared first place is split."""
     schulze: int
+    place_low: int | None = None
+    place_high: int | None = None
+    """With `place_low`, the middle 95% of its places when the ballots are resampled."""
     place_before: int | None = None
     """The place in the previous vote, among the options that were in both."""
     moved: int | None = None

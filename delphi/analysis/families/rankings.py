@@ -26,6 +26,7 @@ from delphi.questions.ranking import Ballot, Points, Ranking
 from delphi.questions.scales import Scale
 from delphi.stats import Bools, Floats, Ints
 from delphi.stats.rankings import voting
+from delphi.stats.rankings.priorities import place_intervals
 
 _DESCRIBED = 5
 
@@ -155,6 +156,8 @@ class Rankings(Family[Ballot, RankingResult]):
         first = scores == scores.max(axis=1, keepdims=True)
         count["firsts"] = firsts = (first / first.sum(axis=1, keepdims=True)).sum(axis=0).round(9)
         count["schulze"] = schulze = voting.schulze_places(prefer)
+        if len(scores) >= FEWEST_ANSWERS:
+            count["place_low"], count["place_high"] = place_intervals(scores, rng=np.random.default_rng(0))
         moved, w_before = _since_last_vote(history, options, count["points"])
         combined, comparison = _compare_groups(scores, ranks, groups)
         winner, leading = voting.condorcet_winner(prefer), np.flatnonzero(schulze == 1)

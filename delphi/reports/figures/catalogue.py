@@ -206,7 +206,7 @@ class Catalogue:
 
     def _rounds(self) -> Sets:
         for rows in self._series if self._table.rounds[1:] else ():
-            if rows[0].measure.kind == "rank" or not any(map(_has_moved, rows)):
+            if not any(map(_has_moved, rows)):
                 continue
             if rows[0].measure.has_range:
                 yield self._by_row(
@@ -242,7 +242,8 @@ class Catalogue:
             yield _in_parts(", ".join(filter(None, name)), ranked, lambda pair: _height(pair[0]), dots.ranks)
         for rows in self._series:
             if rows[0].measure.kind == "rank":
-                yield self._by_row(rows, self._path_height, dots.movement)
+                by_place = sorted(rows, key=lambda row: row.last.place or 0)
+                yield _in_parts(_name(rows), by_place, _height, dots.option_ranks)
 
     @cached_property
     def _cells(self) -> tuple[list[dict[str, Row]], dict[str, list[Row]]]:
@@ -290,7 +291,8 @@ class Catalogue:
                 alike.setdefault(place, []).append(planes.Curve(_curve_name(order, rows[0]), rows))
         for (names, along, _), curves in alike.items():
             for some in _chunks(curves, planes.MOST_CURVES):
-                name = (some[0].name or along) + f" (and {len(some) - 1} more)" * (len(some) > 1)
+                more = f" and {len(some) - 2} more" * (len(some) > 2)
+                name = ("; ".join(filter(None, (each.name for each in some[:2]))) or along) + more
                 yield [(name, partial(planes.curve, some, names, along))]
 
     def _outcomes(self) -> Sets:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from delphi.analysis.base.results import Priority
-from delphi.formatting import fixed, number
+from delphi.analysis.families.ranking_results import RankingResult
+from delphi.formatting import count, fixed, number
 from delphi.reports.charts.svg import Axis, polyline, segment, stroked
 from delphi.reports.figures import canvas, palette
 from delphi.reports.figures.bars import last_rounds
@@ -184,28 +185,49 @@ def value_title(rows: Sequence[Row]) -> str:
     return f"{name} ({unit})" if unit else name
 
 
-def ranks(ranked: Sequence[tuple[Row, Priority]], width: float = WIDE) -> Figure:
-    """Draw the items' ranks under one score, each with its 95% interval."""
-    lines = [
-        Line(row.title, "", [fixed(own.score, 3), f"{own.rank} ({own.rank_low}–{own.rank_high})"])
-        for row, own in ranked
-    ]
-    layout, first = Layout(lines, width, ["Score", "Rank (95% interval)"]), ranked[0][1]
-    ends = [end for _, own in ranked for end in (own.rank_low, own.rank, own.rank_high)]
+def _rank_figure(layout: Layout, spans: Sequence[tuple[int, int, int]], title: str, note: str) -> Figure:
+    """Draw each line's rank between the ends of its interval. They are given as low, rank and high."""
+    ends = [end for own in spans for end in own]
     axis = Axis(min(ends), max(*ends, min(ends) + 1), left=layout.left, right=layout.right, whole=True)
     ticks = canvas.ticks_of(axis)
     if ticks[0][0] - axis.left > 20:
         ticks = [(axis.left, str(axis.low)), *ticks]
 
     def draw(position: int, y: float) -> str:
-        own = ranked[position][1]
-        return _whisker(axis, y, own.rank_low, own.rank, own.rank_high, Key("", palette.BLUE, 0))
+        return _whisker(axis, y, *spans[position], Key("", palette.BLUE, 0))
 
-    return layout.figure(
+    return layout.figure(title, note, draw, ticks=ticks, axis_title="Rank (1 is first)")
+
+
+def ranks(ranked: Sequence[tuple[Row, Priority]], width: float = WIDE) -> Figure:
+    """Draw the items' ranks under one score, each with its 95% interval."""
+    lines = [
+        Line(row.title, "", [fixed(own.score, 3), f"{own.rank} ({own.rank_low}–{own.rank_high})"])
+        for row, own in ranked
+    ]
+    first = ranked[0][1]
+    return _rank_figure(
+        Layout(lines, width, ["Score", "Rank (95% interval)"]),
+        [(own.rank_low, own.rank, own.rank_high) for _, own in ranked],
         f"Ranks by {', '.join(filter(None, (f'“{first.name}”', first.domain)))}",
         "Dots are ranks, and lines hold the middle 95% of an item’s ranks when the experts are resampled. "
         "Scores run from 0 to 1.",
-        draw,
-        ticks=ticks,
-        axis_title="Rank (1 is first)",
+    )
+
+
+def option_ranks(rows: Sequence[Row], width: float = WIDE) -> Figure:
+    """Draw the ranks of one list's options, with their 95% intervals where the count has them."""
+    first, stats = rows[0].last, [row.last for row in rows]
+    lines = lines_of(rows, lambda row: [row.written(row.last), row.last.written_place])
+    notes = ["Dots are ranks by total points."]
+    if first.place_low:
+        notes.append("Lines hold the middle 95% of an option’s ranks when the experts are resampled.")
+        if isinstance(first.result, RankingResult) and first.result.kendall_w is not None:
+            notes.append(f"Kendall’s W is {fixed(first.result.kendall_w)}.")
+    notes.append(f"Round {first.round} had {count(first.n, 'ballot')}.")
+    return _rank_figure(
+        Layout(lines, width, ["Mean rank", "Rank (95% interval)" if first.place_low else "Rank"]),
+        [(own.place_low or place, place, own.place_high or place) for own in stats if (place := own.place)],
+        titled("Ranks", rows),
+        " ".join(notes),
     )

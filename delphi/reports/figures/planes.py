@@ -171,6 +171,17 @@ def steps_apart(wordings: Sequence[str]) -> tuple[list[str], str]:
     return steps, f"{''.join(words[0][:start])}… {''.join(words[0][len(words[0]) - end :])}".strip()
 
 
+def shared_wording(rows: Sequence[Row]) -> str:
+    """Return the wording that scenarios share, with "…" for each factor's level, or "" if they share none."""
+    tags = [set(row.entry.question.tags) for row in rows]
+    found, common = set(), set.intersection(*tags)
+    for row, own in zip(rows, tags, strict=True):
+        levels = sorted(filter(None, (tag.partition(": ")[2] for tag in own - common)), key=len, reverse=True)
+        pattern = rf"(?<!\w)({'|'.join(map(re.escape, levels))})(?!\w)"
+        found.add(re.sub(pattern, "…", row.text) if levels else row.text)
+    return found.pop() if len(found) == 1 else ""
+
+
 def _step_places(steps: Sequence[str], left: float, right: float) -> list[float]:
     """Space the steps by their numbers if they are rising numbers with room between, and otherwise evenly."""
     margin = (right - left) / len(steps) / 2
@@ -237,7 +248,7 @@ def curve(curves: Sequence[Curve], steps: Sequence[str], along: str, width: floa
     shapes += [canvas.lines(x, foot + 5 + 6 * len(own), own, "middle", size=SMALL) for x, own in labels]
     bottom = foot + 8 + 12 * max(len(own) for _, own in labels)
     shapes.append(_axis_title((_LEFT + right) / 2, bottom + 14, along, right - _LEFT))
-    subject = steps_apart([row.text for row in rows])[1] if not curves[1:] else ""
+    subject = steps_apart([row.text for row in rows])[1] if not curves[1:] else shared_wording(rows)
     note = f"Points are medians, and upright lines are {measure.range_name}s."
     note = " ".join([note, *sources(s for _, own in series for s in own if s)])
     return Figure(

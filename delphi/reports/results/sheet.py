@@ -36,6 +36,8 @@ _OF_A_ROUND: dict[str, Callable[[Row, Stats], Cell]] = {
     "mean": lambda row, own: None if own.place else own.mean,
     "SD": lambda row, own: own.sd,
     "place": lambda row, own: own.place,
+    "place from": lambda row, own: own.place_low,
+    "place to": lambda row, own: own.place_high,
     "mean rank": lambda row, own: own.mean if own.place else None,
     "outcome": lambda row, own: own.outcome.label if own.outcome else None,
     "note": lambda row, own: "An earlier wording, with another meaning" * (own.round in row.entry.reworded),

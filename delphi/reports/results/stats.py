@@ -10,7 +10,7 @@ from delphi.analysis.families.choices import ChoiceFigures
 from delphi.analysis.families.quantities.estimates import EstimateResult, GroupEstimate
 from delphi.analysis.families.quantities.headline import Headline
 from delphi.analysis.families.quantities.summary import GroupQuantity, QuantityResult
-from delphi.analysis.families.ranking_results import GroupRanking, RankingResult
+from delphi.analysis.families.ranking_results import GroupRanking, PanelStanding, RankingResult
 from delphi.analysis.families.ratings import RatingFigures
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.rules.rule import FEWEST_ANSWERS, Rule, Verdict
@@ -43,6 +43,9 @@ class Stats(NamedTuple):
     sd: float | None = None
     place: int | None = None
     """The place of a ranking's option."""
+    place_low: int | None = None
+    place_high: int | None = None
+    """With `place_low`, the place's 95% interval. Only the whole panel has one."""
     shares: tuple[float, ...] = ()
     """The share of each option of a single choice."""
     level: float | None = None
@@ -52,6 +55,12 @@ class Stats(NamedTuple):
     @property
     def is_withheld(self) -> bool:
         return self.result.kind == "withheld"
+
+    @property
+    def written_place(self) -> str:
+        """The place with its interval, such as "2 (1–3)", or "" if there is no place."""
+        interval = f" ({self.place_low}–{self.place_high})" if self.place_low else ""
+        return f"{self.place}{interval}" if self.place else ""
 
 
 @lru_cache(maxsize=4_096)
@@ -120,6 +129,8 @@ def stats_of(
             return _of_choice(base, own, measure, option)
         case RankingResult() | GroupRanking() if option is not None:
             found = next((each for each in own.options if each.option == option), None)
+            if isinstance(found, PanelStanding):
+                base = base._replace(place_low=found.place_low, place_high=found.place_high)
             return base._replace(mean=found.mean_rank, place=found.place) if found else None
         case EstimateResult() | GroupEstimate():
             return _of_estimate(base, own, factor)

@@ -111,7 +111,7 @@ class Row:
     def summary(self, stats: Stats) -> str:
         """Write the median with its range, an option's place, or the commonest answer."""
         if stats.place:
-            return f"Place {stats.place}"
+            return f"Rank {stats.written_place}"
         if self.measure.kind == "option" and stats.counts:
             return f"{stats.counts[0]:,} chose it"
         if self.measure.kind == "choice" and any(stats.counts):

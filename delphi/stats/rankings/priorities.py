@@ -71,12 +71,36 @@ def _combine(averages: Floats, weights: Floats, how: Average) -> Floats:
 
 
 def _places(scores: Floats) -> Ints:
-    """Return each score's place, from 1 for the highest. Equal scores share the better place."""
+    """Return each score's place in its row, from 1 for the highest. Equal scores share the better place."""
     falling = -scores.round(9)
-    order = np.argsort(falling)
-    places = np.empty(len(scores), dtype=np.intp)
-    places[order] = 1 + np.searchsorted(falling[order], falling[order])
+    order = np.argsort(falling, axis=1)
+    is_new = np.diff(np.take_along_axis(falling, order, axis=1), axis=1, prepend=np.nan) != 0
+    places = np.empty(scores.shape, dtype=np.intp)
+    shared = np.maximum.accumulate(is_new * np.arange(1, scores.shape[1] + 1), axis=1)
+    np.put_along_axis(places, order, shared, axis=1)
     return places
+
+
+def _drawn_panels(experts: int, rng: np.random.Generator) -> Floats:
+    """Count each expert (rows) in each panel (columns). The first panel is the real one."""
+    resampled = rng.multinomial(experts, np.full(experts, 1 / experts), RESAMPLES)
+    return np.column_stack([np.ones(experts), resampled.T])
+
+
+def _ranks_with_intervals(scores: Floats) -> tuple[Ints, Ints, Ints]:
+    """Return the ranks in the first row, and the ends of the middle 95% of those in the other rows."""
+    places = _places(scores)
+    low, high = np.quantile(places[1:], [0.025, 0.975], axis=0, method="inverted_cdf").astype(np.intp)
+    return places[0], np.minimum(low, places[0]), np.maximum(high, places[0])
+
+
+def place_intervals(points: Floats, *, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Return the ends of the middle 95% of each option's places when ballots are drawn with replacement.
+
+    `points` has a row for each ballot and a column for each option. The order of the rows does not matter.
+    """
+    drawn = _drawn_panels(len(points), rng)
+    return _ranks_with_intervals(drawn.T @ points[np.lexsort(points.T)])[1:]
 
 
 def prioritise(
@@ -96,8 +120,7 @@ def prioritise(
     criteria, experts, items = answers.shape
     # Experts are ordered by their answers, so that their names cannot change the draws.
     answers = answers[:, sorted(range(experts), key=lambda k: np.nan_to_num(answers[:, k], nan=-1).tobytes())]
-    resampled = rng.multinomial(experts, np.full(experts, 1 / experts), RESAMPLES)
-    drawn = np.column_stack([np.ones(experts), resampled.T])
+    drawn = _drawn_panels(experts, rng)
     over_experts = _means if average == "mean" else _medians
     observed, scores = np.empty((criteria, items)), np.empty((drawn.shape[1], items))
     step = max(1, _AT_ONCE // (RESAMPLES * criteria))
@@ -107,12 +130,7 @@ def prioritise(
         observed[:, own] = averages[..., 0]
         averages = np.where(np.isnan(averages), averages[..., :1], averages)
         scores[:, own] = _combine(averages, weights / weights.max(), combine).T
-    places = np.array([_places(row) for row in scores])
-    low, high = np.quantile(places[1:], [0.025, 0.975], axis=0, method="inverted_cdf").astype(np.intp)
-    ranks = places[0]
-    return Priorities(
-        observed.round(12), scores[0].round(12), ranks, np.minimum(low, ranks), np.maximum(high, ranks)
-    )
+    return Priorities(observed.round(12), scores[0].round(12), *_ranks_with_intervals(scores))
 
 
 def modal_shares(answers: Floats) -> Floats:

@@ -70,6 +70,9 @@ class RoundNumbers(Reply):
     """For a ranking's option, its mean rank."""
     sd: float | None
     place: int | None
+    place_low: int | None
+    place_high: int | None
+    """With `place_low`, the 95% interval of an option's place."""
 
 
 class ResultsRow(Reply):

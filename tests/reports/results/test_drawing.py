@@ -96,9 +96,34 @@ def test_every_kind_of_question_has_its_rows_and_figures():
     assert rows["event"].value() == approx(100 * report.analysis.item("event").median)
     assert rows["quantiles"].last.high == report.analysis.item("quantiles").headline.p95
     assert sum(row.value() for row in table.rows[:3]) == approx(1 + 2 + 3)
-    assert Catalogue(table, table.rows[:3]).kinds == ["ranks", "groups"]
+    assert Catalogue(table, table.rows[:3]).kinds == ["ranks", "groups", "rounds"]
     for chart in [*Catalogue(table).charts(), *Catalogue(table.for_group("A")).leading]:
         assert_legible(chart.draw(NARROW))
+
+
+def test_a_rankings_options_have_intervals_that_follow_the_binomial():
+    """Tea leads Milk by 6 to 4, so a resample reverses them 17% of the time. Water is always last."""
+    orders = [("Tea", "Milk", "Water")] * 6 + [("Milk", "Tea", "Water")] * 4
+    rows = [
+        {"expert": f"E{k}", "item": "drink", "option": option, "rank": rank}
+        for k, order in enumerate(orders)
+        for rank, option in enumerate(order, 1)
+    ]
+    judgments = tabulate(pd.DataFrame(rows))
+    table = ResultsTable.of(Report("Study", "coordinator", judgments, summarise(judgments)))
+    assert [row.summary(row.last) for row in table.rows] == ["Rank 1 (1–2)", "Rank 2 (1–2)", "Rank 3 (3–3)"]
+    figure = Catalogue(table).leading[0].draw()
+    assert {"1.40", "1 (1–2)", "3 (3–3)"} <= set(words_of(figure))
+    assert "Kendall’s W is 0.76" in figure.note  # The rank sums 14, 16 and 30 give 12 × 152 / (100 × 24).
+
+
+def test_several_curves_are_titled_with_the_question_that_they_share():
+    factors = {"years": ["1", "10"], "Care": ["usual care", "surgery"]}
+    item = {"id": "a", "kind": "estimate", "text": "With {Care}, how many live {years} years?"}
+    orders = [{"factor": "years", "should_not": "rise"}]
+    plan = Plan.model_validate({"items": [item | {"factors": factors}], "orders": orders})
+    figure = Catalogue(ResultsTable.of(simulated_report(plan, rounds=1))).charts("curve")[0].draw()
+    assert figure.title == "With …, how many live … years?"
 
 
 def test_a_bar_diverges_from_the_middle_of_the_scale():
