@@ -222,7 +222,7 @@ class Catalogue:
         for rows in self._series if self._table.groups[1:] and not self._table.group else ():
             if not (shown := [row for row in rows if len(row.last.result.groups) > 1]):
                 continue
-            present = {each.group for row in shown for each in row.last.result.groups}
+            present = {each.group for row in rows for each in row.last.result.groups}
             names = [name for name in self._table.groups if name in present]
             if shown[0].measure.has_range:
                 draw = partial(dots.intervals, by="group", groups=names)
@@ -230,7 +230,7 @@ class Catalogue:
                 continue
             for some in _chunks(names, columns.MOST_GROUPS):
                 aside = f" ({', '.join(some)})" * (len(some) < len(names))
-                yield self._by_row(shown, _height, partial(_side_by_side, some), aside)
+                yield self._by_row(rows, _height, partial(_side_by_side, some), aside)
 
     def _ranks(self) -> Sets:
         scores: dict[tuple[str, str | None], dict[str, tuple[Row, Priority]]] = {}

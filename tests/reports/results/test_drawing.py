@@ -103,13 +103,14 @@ def test_every_kind_of_question_has_its_rows_and_figures():
 
 def test_a_rankings_options_have_intervals_that_follow_the_binomial():
     """Tea leads Milk by 6 to 4, so a resample reverses them 17% of the time. Water is always last."""
+    item = {"id": "drink", "kind": "ranking", "text": "Order them", "options": ["Tea", "Milk", "Water"]}
     orders = [("Tea", "Milk", "Water")] * 6 + [("Milk", "Tea", "Water")] * 4
     rows = [
         {"expert": f"E{k}", "item": "drink", "option": option, "rank": rank}
         for k, order in enumerate(orders)
         for rank, option in enumerate(order, 1)
     ]
-    judgments = tabulate(pd.DataFrame(rows))
+    judgments = tabulate(pd.DataFrame(rows), Plan.model_validate({"items": [item]}))
     table = ResultsTable.of(Report("Study", "coordinator", judgments, summarise(judgments)))
     assert [row.summary(row.last) for row in table.rows] == ["Rank 1 (1–2)", "Rank 2 (1–2)", "Rank 3 (3–3)"]
     figure = Catalogue(table).leading[0].draw()
@@ -118,12 +119,30 @@ def test_a_rankings_options_have_intervals_that_follow_the_binomial():
 
 
 def test_several_curves_are_titled_with_the_question_that_they_share():
-    factors = {"years": ["1", "10"], "Care": ["usual care", "surgery"]}
-    item = {"id": "a", "kind": "estimate", "text": "With {Care}, how many live {years} years?"}
+    items = [
+        {"id": f"{care}{n}", "kind": "estimate", "text": f"With {care}, how many live {n} years?"}
+        | {"tags": [f"years: {n}", f"Care: {care}"]}
+        for care in ("drugs", "surgery")
+        for n in (1, 10)
+    ]
     orders = [{"factor": "years", "should_not": "rise"}]
-    plan = Plan.model_validate({"items": [item | {"factors": factors}], "orders": orders})
+    plan = Plan.model_validate({"items": items, "orders": orders})
     figure = Catalogue(ResultsTable.of(simulated_report(plan, rounds=1))).charts("curve")[0].draw()
     assert figure.title == "With …, how many live … years?"
+
+
+def test_groups_side_by_side_keep_an_item_that_only_one_group_answered():
+    asked = {"Pain": "AB", "Cost": "A"}
+    rows = [
+        {"expert": f"{group}{k}", "group": group, "item": id, "rating": 8}
+        for id, groups in asked.items()
+        for group in groups
+        for k in range(5)
+    ]
+    plan = Plan.model_validate({"items": [{"id": id, "kind": "rating", "text": id} for id in asked]})
+    judgments = tabulate(pd.DataFrame(rows), plan)
+    table = ResultsTable.of(Report("Study", "coordinator", judgments, summarise(judgments)))
+    assert {"1. Pain", "2. Cost", "–"} <= set(words_of(Catalogue(table).charts("groups")[0].draw()))
 
 
 def test_a_bar_diverges_from_the_middle_of_the_scale():
