@@ -21,3 +21,5 @@ class Origin(StrEnum):
     REOPENED = "reopened"
     NOTED = "noted"
     """It is asked as before, with a note for the panel."""
+    LEFT_OUT = "left-out"
+    """It is no longer asked, and the panel is told why or what took its place."""

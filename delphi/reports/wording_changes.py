@@ -17,10 +17,13 @@ class WordingChange:
     """The wording that the panel last saw, or those of the items that it was merged or split from."""
     note: str
     """The team's note for the panel, in Markdown and with members' names masked."""
+    after: tuple[BaseItem, ...] = ()
+    """The items that took its place, if it was merged or split."""
 
     def translated(
         self, protocol: Protocol, language: str, earlier: Protocol | None = None
     ) -> "WordingChange":
         """Translate it. `earlier` is the protocol that still has the translations of the former wordings."""
         before = tuple(translated_version(earlier or protocol, each, language) for each in self.before)
-        return replace(self, item=translated_version(protocol, self.item, language), before=before)
+        item, *after = (translated_version(protocol, each, language) for each in (self.item, *self.after))
+        return replace(self, item=item, before=before, after=tuple(after))

@@ -64,7 +64,8 @@ def test_the_items_are_worked_through_and_the_panel_and_the_history_are_told(ins
 
     for person in range(3):
         installation.answer(person, {"added-1.rating": "9", "added-1.reason": f"Better now {person}."})
-    installation.close(2)
+    replaced = installation.close(2).visitor().open(f"{summary_link(installation, 2)}items/3").text
+    assert "In its place, the panel was asked: Walking Climbing stairs" in replaced
     work(lead, "added-1", {"decision": "exclude", "reason": "Another set has it."})
     told = lead.open("/studies/knee/history?item=added-1").text
     story = [
@@ -162,14 +163,15 @@ def test_names_in_the_teams_reasons_reach_neither_the_panel_nor_the_record(insta
     assert NAMES[2].encode() not in bundle["trail.json"] and recompute(bundle).matches
 
 
-def test_new_items_without_a_domain_stand_together_in_the_panels_summary(installation):
-    after_round_one(installation)
+def test_the_next_summary_explains_a_dropped_item_and_keeps_new_ones_together(installation):
+    work(after_round_one(installation).coordinator(), "walk", {"note": "You found it vague."}, "Drop it")
     add_items(installation.site, installation.study, [NewItem("Scars")], by="Lead", now=installation.now)
     installation.open(2)
     for person in range(3):
         installation.answer(person, {"pain.rating": "9", "added-1.rating": "9", "night.rating": "1"})
     summary = installation.close(2).visitor().open(summary_link(installation, 2))
     assert re.findall(r'class="domain-name">([^<]*)', summary.html) == ["Body", "Money", "Other items"]
+    assert "You found it vague." in installation.visitor().open(f"{summary.url}items/3").text
 
 
 def test_very_long_comments_keep_the_screen_under_500_kb(installation):

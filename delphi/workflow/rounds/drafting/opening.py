@@ -15,6 +15,7 @@ from delphi.workflow.rounds.drafting.changes import Changes, store_changes
 from delphi.workflow.rounds.drafting.composing import Composed, later_questions
 from delphi.workflow.rounds.drafting.draft import DraftItem, NextRound
 from delphi.workflow.rounds.drafting.lineage import lineage_digest
+from delphi.workflow.studies.decisions import standing_decisions
 from delphi.workflow.studies.studies import amend_settings, store_versions
 
 _NEW_FORMAT = "Its kind, scale, options or criteria changed, so it goes on as a new item."
@@ -56,7 +57,13 @@ def _record_item(
         trail.record(Action.ITEM_ADDED, **entry, origin=origin, **stored)
     elif stored:
         trail.record(Action.ITEM_REVISED, **entry, new_meaning=each.new_meaning, **stored)
-    if origin and (stored or each.is_asked):
+    if not (stored or each.is_asked):
+        # A note that serves as a decision's reason has reached the panel already.
+        decision = (
+            standing_decisions(draft.db, draft.live, draft.study.id).get(each.id) if each.note else None
+        )
+        origin = Origin.LEFT_OUT if each.note not in ("", decision and decision.reason) else ""
+    if origin:
         row = Lineage(
             study_id=draft.study.id,
             round=draft.round.number,
