@@ -232,7 +232,7 @@ def checks_in_words(checks: Sequence[Check]) -> str:
 
 
 def _mean(figures: RatingFigures) -> float:
-    return sum(int(point) * count for point, count in figures.counts.items()) / figures.n
+    return sum(int(point) * count for point, count in figures.counts.items()) / sum(figures.counts.values())
 
 
 def headline(flag: Flag, result: ItemResult | None = None) -> str:
