@@ -115,5 +115,8 @@ def test_three_panels_rank_what_their_majorities_picked_until_each_has_a_high_w(
     assert {row[0]: row[4].values["Round 5: Mean rank"] for row in rows} == approx(
         {option: mean(ballot[option] for ballot in ballots) for option in ballots[0]}
     )
-    assert "ank" in figure
+    assert all(
+        row[1].values["Rank: from"] <= row[1].values["Rank"] <= row[1].values["Rank: to"] for row in rows
+    )
+    assert "middle 95%" in figure
     assert design.recomputes()

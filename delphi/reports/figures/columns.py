@@ -95,7 +95,7 @@ def groups_side_by_side(rows: Sequence[Row], groups: Sequence[str], width: float
     if any(own and own.outcome and own.outcome.sign > 0 for each in found for own in each):
         notes.append("Bold means that the group on its own would put the item in.")
     if not all(own and own.n for each in found for own in each):
-        notes.append("A dash means that the group has no answers to show.")
+        notes.append("A dash means that the group did not answer, or that its figures are withheld.")
     return layout.figure(
         titled("Results by group", rows),
         " ".join([*notes, last_rounds(rows)]),

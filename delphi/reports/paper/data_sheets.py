@@ -59,6 +59,8 @@ _MEASURES = {
     "outcome": "The protocol’s word for the verdict",
     "share": "Share of people who chose or ranked this option",
     "place": "The option’s place, 1 being first",
+    "place_low": "The best place in the option’s 95% interval, from resampling the ballots",
+    "place_high": "The worst place in that interval",
     "points": "The option’s points",
     "mean_rank": "The option’s mean rank",
     "top_half": "Share of voters who put the option in the top half",

@@ -160,8 +160,9 @@ class Pack:
     def manuscript(self) -> list[Block]:
         account, report, (flow_chart, *figures) = self.account, self.report, self.figures
         software = f"The study was run and analysed with delphi (version {__version__} for this report)."
+        has_cvi = any(map(scores.is_content_validity, self.table.rows))
         analysis = [
-            *procedure.analysis(account, report),
+            *procedure.analysis(account, report, with_content_validity=has_cvi),
             " ".join([*coding_methods(report, self.coders), software]),
         ]
         people = [each for each in self._tables[0] if each.topic in ("Panel", "Response")]
@@ -210,10 +211,11 @@ class Pack:
     def _turnout(self) -> str:
         first, *later = self.report.analysis.rounds
         last = f", and {later[-1].experts:,} answered round {later[-1].round}" if later else ""
-        described = f" {panel} describes the panel." if (panel := self.cited("Panel")) else ""
+        described = f"{panel} describes the panel. " if (panel := self.cited("Panel")) else ""
+        people = count(first.experts, "person", "people")
         return (
-            f"In all, {count(first.experts, 'person', 'people')} answered round {first.round}{last} "
-            f"({self.cited('Response')}).{described} Figure 1 follows the people and the items."
+            f"{described}In all, {people} answered round {first.round}{last} "
+            f"({self.cited('Response')}). Figure 1 follows the people and the items."
         )
 
     def _findings(self) -> Iterator[str]:
@@ -273,11 +275,11 @@ class Pack:
             ("History", "Changes"): "the history of each item",
             ("Themes",): "the themes of the comments",
         }
-        found = [
-            f"{words} ({where})"
-            for topics, words in subjects.items()
-            if (where := _cited(each for each in self._tables[1] if each.topic in topics))
-        ]
+        cited: dict[str, list[Table]] = {}
+        for table in self._tables[1]:  # Journals ask for tables to be cited in their order.
+            if words := next((words for topics, words in subjects.items() if table.topic in topics), ""):
+                cited.setdefault(words, []).append(table)
+        found = [f"{words} ({_cited(own)})" for words, own in cited.items()]
         return f"The supplement has {listed(found)}." * bool(found)
 
     def _agreed(self) -> Iterator[str]:

@@ -31,6 +31,9 @@ _HIDDEN = (
     "to protect a small one."
 )
 _DASH = "A dash means that the item was not asked, or that too few answered it to give figures."
+_BY_GROUP = (
+    "The rule was applied by group, so an outcome can differ from what the whole panel’s figures suggest."
+)
 _EARLIER = "* The item then had an earlier wording, with another meaning."
 T = TypeVar("T")
 
@@ -112,6 +115,11 @@ def _notes(series: Sequence[Series], table: Table, *more: str) -> Table:
     return replace(table, note=" ".join(filter(None, notes)))
 
 
+def _rule_note(series: Sequence[Series]) -> str:
+    """Warn where the whole panel's figures stand beside outcomes that were judged group by group."""
+    return _BY_GROUP * any(row.outcome and row.entry.rule.by_group for each in series for row in each.rows)
+
+
 def _titled(subject: str, series: Series, is_alone: bool) -> str:
     first = series.rows[0]
     kinds = {"rating": f"ratings from {first.measure.scale}", "quantity": "uncertain quantities"}
@@ -139,6 +147,11 @@ def _concordance(result: object) -> str:
     return f"{fixed(result.kendall_w)} in round {result.round} (n = {result.n:,}{p})"
 
 
+def _place_cell(stats: Stats) -> str:
+    values = {"Rank": stats.place, "Rank: from": stats.place_low, "Rank: to": stats.place_high}
+    return Cell(stats.written_place, values) if stats.place_low else stats.written_place or BLANK
+
+
 def by_item(table: ResultsTable, series: Series, *, is_alone: bool) -> Table:
     """Give the leading statistic in each round, and the others as they last stood."""
     (lead, *others), first = series.statistics, series.rows[0]
@@ -155,16 +168,16 @@ def by_item(table: ResultsTable, series: Series, *, is_alone: bool) -> Table:
             Cell(BLANK, {}) if is_ranking else count_cell(row.last),
             *(s.cell(row, row.last) for s in others),
         ]
-        place = str(row.last.place or BLANK)
         yield [
             item_cell(row),
-            place,
+            _place_cell(row.last),
             *earlier,
             *(each.under(last) if last else each for each in own),
             outcome_cell(row.outcome),
         ]
 
-    header = ["Option" if first.option else "Item", "Rank", *map(table.round_name, rounds), "n"]
+    rank = "Rank (95% interval)" if first.last.place_low else "Rank"
+    header = ["Option" if first.option else "Item", rank, *map(table.round_name, rounds), "n"]
     spans = ["", "", *[lead.heading] * len(rounds), *[last] * (1 + len(others)), ""]
     has_domains = not first.option and any(row.domain for row in series.rows)
     rows = (
@@ -189,7 +202,7 @@ def by_item(table: ResultsTable, series: Series, *, is_alone: bool) -> Table:
         spans=spans,
         topic="Results",
     )
-    return _notes([series], made, f"Kendall’s W was {listed(w)}." * bool(w))
+    return _notes([series], made, f"Kendall’s W was {listed(w)}." * bool(w), _rule_note([series]))
 
 
 def by_round(series: Series, *, is_alone: bool) -> Table:
@@ -296,7 +309,7 @@ def _matrix(series: Sequence[Series], is_brief: bool, part: str) -> Table:
         topic="Criteria",
     )
     legend = _brief_legend(series, letters) if is_brief else ()
-    return _notes(series, made, f"Each figure rests on {size} answers.", *legend)
+    return _notes(series, made, f"Each figure rests on {size} answers.", *legend, _rule_note(series))
 
 
 def by_criterion(series: Sequence[Series]) -> Iterator[Table]:
@@ -334,7 +347,7 @@ def by_group(table: ResultsTable, series: Series, *, is_alone: bool) -> Iterator
             own = row.of_group(name) if name else _outside_groups(row)
             found = count_cell(own), *(each.cell(row, own) for each in shown)
             line += [cell.under(name or "All others") for cell in found]
-        yield from [[*line, outcome_cell(row.outcome)]] * bool(row.last.result.groups)
+        yield [*line, outcome_cell(row.outcome)]
 
     for groups in chunks(names, _MOST_GROUPS) if present and names[1:] else ():
         lines = [line for row in series.rows for line in cells(groups, row)] if first.option else None

@@ -49,6 +49,8 @@ def priorities(report: Report, most: int | None = None) -> Iterator[Table]:
             parts[0].title if len(parts) == 1 else f"{name} by domain, {parts[0].title.rpartition(', ')[2]}"
         )
         note = max((part.note for part in parts), key=len)
+        if any(each.name in header for each in report.judgments.plan.scored_criteria):
+            note += " Each criterion’s column has the panel’s average on it, rescaled to run from 0 to 1."
         yield Table(f"{title}{f': the first {most} ranks' * is_cut}.", header, rows, note, topic="Priorities")
 
 

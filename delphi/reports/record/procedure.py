@@ -320,7 +320,8 @@ def _feedback(account: StudyHistory, report: Report, online: set[int], met: set[
         yield f"The protocol allowed a moderated online discussion{unused}."
 
 
-def analysis(account: StudyHistory, report: Report) -> list[str]:
+def analysis(account: StudyHistory, report: Report, *, with_content_validity: bool) -> list[str]:
+    """Describe the analysis. Content validity is always computed, but few papers print it."""
     rated = [entry for entry in report.entries if isinstance(entry.question, Rating)]
     said = list(
         map(" ".join, [*rule_statements(report, rated, "Ratings ran"), *item_rule_statements(report)])
@@ -331,7 +332,11 @@ def analysis(account: StudyHistory, report: Report) -> list[str]:
         if family not in ("rating", "quantity")  # These two are described here, in more detail.
     )
     said += filter(None, methods)
-    said += (f"{name}. {text}" for name, text in score_tables.methods(report).items())
+    said += (
+        f"{name}. {text}"
+        for name, text in score_tables.methods(report).items()
+        if with_content_validity or name != "Content validity"
+    )
     if "quantity" in report.families:
         pooling = account.protocol.pooling
         said.append(

@@ -15,6 +15,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 from delphi.reports.pdf import to_pdf
+from delphi.reports.record.blocks import Paragraph
 from delphi.reports.record.tables import LANDSCAPE, PORTRAIT, Table
 from delphi.workflow.record.record_files import record_file
 from delphi.workflow.review.decisions import decide
@@ -128,6 +129,13 @@ def test_the_final_set_follows_the_committee_and_shows_the_verdicts_beside_it(ta
         ["3. Climbing stairs", "1", "100%", "Consensus in", "", "Merged into item 7"],
         ["6. Mood", "2", "100%", "Consensus in", "Excluded", "No measure is valid."],
     ]
+
+
+def test_the_manuscript_cites_its_tables_in_their_order(study):
+    words = " ".join(each.text for each in pack(study).manuscript if isinstance(each, Paragraph))
+    for pattern in (r"Tables? (\d+)", r"Tables? S(\d+)"):
+        cited = list(map(int, re.findall(pattern, words)))
+        assert cited[0] == 1 and cited == sorted(cited)
 
 
 def test_the_panel_is_described_without_anyones_own_words(tables):
