@@ -10,6 +10,7 @@ from sqlmodel import Session, col, select
 from delphi.errors import Refused
 from delphi.formatting import count
 from delphi.protocol.actions import Action
+from delphi.store.models.drafts import Trial
 from delphi.store.models.studies import Contact, Mail, MailState, Participant, Revision, RoundState, Study
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.revocations import Line
@@ -66,7 +67,9 @@ def replay_erasure_log(
     marks = {(kind, mark): at for at, kind, mark in lines}
     redone = RestoreReport(made, max(marks.values(), default=None))
     with site.db.read() as db:
-        studies = db.exec(select(Study).order_by(col(Study.id))).all()
+        # A later round's preview has no one to erase or to wait for, and an erasure deletes it.
+        previews = select(Trial.study_id).where(col(Trial.round_id).is_not(None))
+        studies = db.exec(select(Study).where(col(Study.id).not_in(previews)).order_by(col(Study.id))).all()
     if logs is not None and studies and not any((STUDY, study_mark(study)) in marks for study in studies):
         raise Refused(
             "No erasure log of this installation was found, so people who were erased after the backup would "

@@ -1,17 +1,37 @@
-"""Taking an erased person's words out of new items that the panel has not been sent."""
+"""Taking an erased person's words out of the next round's draft and its previews."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from datetime import datetime
 
 from sqlmodel import Session, col, select
 
 from delphi.analysis.audience.reasons import ERASED_WORDS
 from delphi.analysis.themes.points import quoting_only
 from delphi.markdown import plain_text
+from delphi.store.models.drafts import Trial
 from delphi.store.models.messages import Kind, Message
-from delphi.store.models.studies import Participant, Study
+from delphi.store.models.studies import Participant, Round, Study
+from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds.drafting.changes import Changes, draft_row, store_changes
+from delphi.workflow.studies.discarding import delete_study, discard_contents
 from delphi.workflow.themes.reading import coded_workspace
+
+
+def lock_previews(db: Session, study_id: int) -> Sequence[int]:
+    """Lock the previews of a study's later rounds, which must come before its own lock. Return their ids."""
+    rounds = select(Round.id).where(Round.study_id == study_id)
+    previews = select(Trial.study_id).where(col(Trial.round_id).in_(rounds))
+    return [
+        audit.lock_trail(db, id).trail for id in db.exec(previews.order_by(col(Trial.study_id).desc())).all()
+    ]
+
+
+def discard_previews(db: Session, previews: Sequence[int], *, now: datetime) -> None:
+    """Delete previews, since each has a copy of a draft's words."""
+    for id in previews:
+        discard_contents(db, id, by=audit.ENGINE, now=now)
+        delete_study(db, id)
 
 
 def erase_from_draft(site: Site, db: Session, study: Study, seats: Collection[int]) -> None:

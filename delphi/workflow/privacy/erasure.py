@@ -41,7 +41,7 @@ from delphi.workflow.panel.seat_replacement import former_seats
 from delphi.workflow.privacy import erasure_log
 from delphi.workflow.privacy.coded_words import erase_from_coding
 from delphi.workflow.privacy.digests import OUTCOMES, REASONS
-from delphi.workflow.privacy.drafted_words import erase_from_draft
+from delphi.workflow.privacy.drafted_words import discard_previews, erase_from_draft, lock_previews
 from delphi.workflow.privacy.erased_answers import (
     Change,
     Row,
@@ -100,6 +100,7 @@ def erase_person(
     with site.db.read() as db:  # This slow search only reads, so it holds up no saves.
         search = _search(site, db, db.get_one(Study, study.id), participant_id)
     with erasing(site.db) as db:
+        previews = lock_previews(db, study.id)
         trail, study = audit.lock_trail(db, study.id), db.get_one(Study, study.id)
         seat, contact = contact_of(db, study, participant_id)
         if (contact.name, contact.email) != search.known_as:
@@ -149,6 +150,7 @@ def erase_person(
             with changing_roster(trail, study, Action.PANEL_REGROUPED, now=now, by=by):
                 sync_stored_groups(db, study)
         study.edition += 1
+        discard_previews(db, previews, now=now)
     _log_erasure(site)
 
 

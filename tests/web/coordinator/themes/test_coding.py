@@ -167,8 +167,11 @@ def test_words_that_are_erased_or_withheld_do_not_reach_the_panel_as_a_drafted_i
         coding.code(words, "")
     lead.open(THEMES)
     lead.submit(button="Make items of all")
+    lead.open("/studies/knee/next/round")
+    lead.submit(button="Preview as an expert")
+    lead.submit({"consent": "yes"})
     erase_person(site, installation.study, seat_of(installation, 3), now=now)
-    assert "wording is vague" not in str(everything_stored(installation))
+    assert "wording is vague" not in str(everything_stored(installation)) and verify(site)
     author = coding.space.point(coding.id("is rare")).text.expert
     redact(site, installation.round(1), pseudonym=author, item="pain", text="", by="Lead", now=now)
 
