@@ -14,6 +14,7 @@ import time
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import parse_qsl
 
@@ -135,8 +136,19 @@ def measure(browser, checkout):
             "Autosaves": sum(path.endswith("/save") for path, _ in requests),
             "In a browser, idle cost aside, in ms": 1000 * (tapping - idle * took / waited),
             "Its requests back to back, in ms": 1000 * spent(replay, links[:REPEATS], requests)[1] / REPEATS,
-            "Without JavaScript, in ms": 1000 * spent(walk, links[-REPEATS:], 1, ITEMS)[1] / REPEATS,
         }
+
+
+def without_javascript(checkouts):
+    """Return each checkout's milliseconds for a questionnaire. Taking turns evens out the machine's load."""
+    with ExitStack() as stack:
+        servers, spent = [start_study(stack, each) for each in checkouts], [[] for _ in checkouts]
+        for turn in range(EXPERTS):
+            for (clock, links), own in zip(servers, spent, strict=True):
+                start = clock()
+                walk([links[turn]], 1, ITEMS)
+                own.append(1000 * (clock() - start))
+    return list(map(median, spent))
 
 
 def main(others):
@@ -144,6 +156,8 @@ def main(others):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=SWITCHES)
         results = [measure(browser, checkout) for checkout in checkouts]
+    for result, cost in zip(results, without_javascript(checkouts), strict=True):
+        result["Without JavaScript, in ms"] = cost
     print(f"| {ITEMS} ratings | {' | '.join(map(str, checkouts))} |\n|---|{'---|' * len(checkouts)}")
     for name in results[0]:
         print(f"| {name} | {' | '.join(f'{result[name]:,.0f}' for result in results)} |")

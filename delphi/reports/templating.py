@@ -37,8 +37,9 @@ _BUNDLE_ORDER = {"base": -1, "print": 1}
 @pass_eval_context
 def _translate(context: EvalContext, message: str, /, **values: object) -> str:
     """Translate a template's message. Jinja's own `_` would fail on a translation with a lone %."""
-    text = Markup(_(message)) if context.autoescape else _(message)
-    return text % values if values else text.replace("%%", "%")
+    text = _(message) if values else _(message).replace("%%", "%")
+    text = Markup(text) if context.autoescape else text
+    return text % values if values else text
 
 
 @cache

@@ -37,11 +37,15 @@ from delphi.workflow.studies.studies import rounds_of
 
 routes = Blueprint("entrance", __name__, url_prefix="/e/<token>")
 
+_ITEMS_LISTED = 200
+
 
 def _waiting_page(db: Session, seat: Seat, token: str) -> Response:
     site, between = current_site(), interlude(db, seat.study.id, seat.protocol)
     if between and needs_consent(seat) and "join" in request.args:
         return consent_page(db, seat, token)
+    items = between.items if between else []
+    parts = [items[k : k + _ITEMS_LISTED] for k in range(0, len(items), _ITEMS_LISTED)] or [[]]
     return expert_page(
         "waiting",
         seat,
@@ -53,6 +57,8 @@ def _waiting_page(db: Session, seat: Seat, token: str) -> Response:
         is_undated=draft_row(db, seat.study.id).is_held,
         now=site.now(),
         between=between,
+        parts=parts,
+        part=min(max(request.args.get("part", 1, int), 1), len(parts)),
         consented=not needs_consent(seat),
         posts=post_counts(db, seat.study.id, between.after) if between else {},
     )

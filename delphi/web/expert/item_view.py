@@ -28,7 +28,7 @@ from delphi.workflow.studies.seats import OpenRound, Seat
 _MOST_QUESTIONS_A_PAGE = 125
 
 
-@dataclass(frozen=True)
+@dataclass  # A frozen one takes several times as long to make, and a review has hundreds.
 class ItemView:
     """One question with the expert's entry: an item that has a kind, or a cell."""
 

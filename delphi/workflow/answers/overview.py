@@ -1,12 +1,15 @@
 """Where an expert stands in a whole round. It parses few answers, so it is quick at 20,000 questions."""
 
 import json
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import bindparam, select
 from sqlmodel import Session
 
+from delphi.questions.base import Question
+from delphi.questions.rating import Rating
 from delphi.store.connections.database import table
 from delphi.store.models.studies import Revision, Round
 from delphi.workflow.answers.counting import COUNTED, DRAFT
@@ -50,9 +53,16 @@ def _latest(db: Session, seat: Seat, round: OpenRound) -> list[Any]:
     return [latest[id] for id in round.items if id in latest]
 
 
+def _reader_of(question: Question) -> Hashable:
+    """Return what questions share if they read their fields alike, so that each entry is checked once."""
+    if isinstance(question, Rating):
+        return question.scale.points, bool(question.off_scale)
+    return f".{question.criterion}" if question.cell else question.id
+
+
 def overview(db: Session, seat: Seat, round: OpenRound) -> Overview:
     found, questions = Overview(set(), set(), set(), set()), seat.protocol.questions
-    is_invalid: dict[tuple[str, str], bool] = {}
+    is_invalid: dict[tuple[Hashable, str], bool] = {}
     for id, status, fields, answer in _latest(db, seat, round):
         if answer:
             found.answered.add(id)
@@ -61,9 +71,8 @@ def overview(db: Session, seat: Seat, round: OpenRound) -> Overview:
         if fields == "{}":
             continue
         found.entered.add(id)
-        # The cells of one criterion all read their fields alike.
         question = questions[id]
-        if (entry := (f".{question.criterion}" if question.cell else id, fields)) not in is_invalid:
+        if (entry := (_reader_of(question), fields)) not in is_invalid:
             is_invalid[entry] = bool(answer_state(question, AnswerRevision(fields=json.loads(fields))).errors)
         if is_invalid[entry]:
             found.invalid.add(id)

@@ -3,7 +3,10 @@
 import secrets
 from datetime import UTC, datetime
 
+from sqlalchemy import bindparam, insert, select, update
+
 from delphi.protocol.actions import Action
+from delphi.store.connections.database import table
 from delphi.store.models.panel import GuardedSeat, LinkUse
 from delphi.store.models.studies import Contact, Participant
 from delphi.workflow.core import audit, revocations
@@ -13,6 +16,14 @@ from delphi.workflow.studies.passphrases import checked_passphrase, unlock_proof
 from delphi.workflow.studies.seats import Seat, expert_link
 
 _MOST_BROWSERS = 20
+_contacts, _uses = table(Contact), table(LinkUse)
+_BROWSERS = (
+    select(_uses.c.browsers)
+    .select_from(_contacts.outerjoin(_uses, _uses.c.participant_id == _contacts.c.participant_id))
+    .where(_contacts.c.participant_id == bindparam("seat"))
+)
+_ADD_BROWSERS = insert(_uses).values(participant_id=bindparam("seat"))
+_SET_BROWSERS = update(_uses).where(_uses.c.participant_id == bindparam("seat"))
 
 
 def browser_key(site: Site, seat: Seat, cookie: str) -> str:
@@ -31,14 +42,15 @@ def note_browser(site: Site, seat: Seat, browser: str, *, now: datetime, acknowl
     """Record a browser's use of the link. `acknowledging` ends its notice about the others so far."""
     with site.db.write() as db:
         audit.lock_trail(db, seat.study.id)
-        if db.get(Contact, seat.id) is None:  # the request erased them
-            return
-        browsers = dict(row.browsers) if (row := db.get(LinkUse, seat.id)) else {}
+        if (found := db.connection().execute(_BROWSERS, {"seat": seat.id}).first()) is None:
+            return  # The request erased them.
+        browsers = dict(found.browsers or {})
         latest = max((first for first, _ in browsers.values()), default=0)
         # Times must rise even if the clock is set back, or a new browser could pass as acknowledged.
         first, known_until = browsers.get(browser, (max(now.timestamp(), latest + 0.001), 0))
         browsers[browser] = [first, latest if acknowledging else known_until]
-        db.merge(LinkUse(participant_id=seat.id, browsers=dict(list(browsers.items())[-_MOST_BROWSERS:])))
+        kept = {"seat": seat.id, "browsers": dict(list(browsers.items())[-_MOST_BROWSERS:])}
+        db.connection().execute(_ADD_BROWSERS if found.browsers is None else _SET_BROWSERS, kept)
 
 
 def renewed_salt(link_salt: str) -> str:

@@ -180,7 +180,7 @@ def item_versions(db: Session, study_id: int) -> list[StoredVersion]:
     rows = select(ItemVersion.item, ItemVersion.version, ItemVersion.position, ItemVersion.spec)
     rows = rows.where(ItemVersion.study_id == study_id)
     return [
-        StoredVersion(*row)
+        StoredVersion._make(row)
         for row in db.exec(rows.order_by(col(ItemVersion.position), col(ItemVersion.version)))
     ]
 

@@ -331,3 +331,19 @@ def test_a_page_with_the_earlier_meaning_saves_nothing_under_the_new_one(install
         and installation.expert(0).page.questionnaire.values["other.answer"] == "Sleep"
     )
     assert stale.submit().url.endswith("/review") and installation.sql(nines) == [(2,)]
+
+
+def test_a_long_list_of_items_to_discuss_has_pages(installation):
+    items = [{"id": f"q{k}", "kind": "rating", "text": f"Outcome {k}?"} for k in range(201)]
+    installation.create(items=items, page_size=100, discussion=True).open(1)
+    for person in range(3):
+        installation.answer(person, {"q0.rating": "7"})
+    expert, link = installation.close(1).visitor(), installation.link(0)
+    first = expert.open(link).text
+    assert (
+        "Outcome 199?" in first
+        and "Outcome 200?" not in first
+        and 'name="part" value="2"' in expert.page.html
+    )
+    last = expert.open(f"{link}?part=9").text
+    assert "Outcome 200?" in last and "Outcome 199?" not in last

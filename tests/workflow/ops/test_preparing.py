@@ -47,7 +47,8 @@ def test_each_round_is_read_once_and_before_a_large_studys_pages_are_visited(ins
     visit(installation)
     assert work == []
 
-    restarted = Installation(installation.site.settings.data_dir)
+    settings = installation.site.settings
+    restarted = Installation(settings.data_dir, database_url=settings.database_url)
     restarted.now = installation.now
     preparing.prepare_recent_pages(restarted.site)
     assert sorted(work) == ["coordinator 2", "panel 2", "read 1", "read 2"]
