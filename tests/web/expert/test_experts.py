@@ -142,7 +142,8 @@ def test_suggestions_are_merged_into_an_item_of_the_next_round(installation):
     handled = coordinator.follow("dealt with (4)").text
     assert re.search("Declined Parking.*“Quality of sleep” Sleep .*Sleeping well.*at rest\\?” Aches", handled)
     text = installation.open(2).expert(0).page.text
-    assert "Quality of sleep This question is new in this round." in text and "Twice" not in text
+    origin = "This comes from what members of the panel wrote."
+    assert f"Quality of sleep {origin} This question is new in this round." in text and "Twice" not in text
 
 
 def test_posts_show_only_once_approved_and_then_in_the_next_round(installation):
