@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, maximum_flow
 
 from delphi.analysis.base.judgments import History, Judgments, Roster
 from delphi.analysis.base.results import SMALLEST_GROUP, Result, any_too_small
@@ -38,6 +37,9 @@ def _smallest_difference(first: Ints, second: Ints) -> int:
 
     With the cells as nodes and each person as an edge between their two cells, that is the smallest cut.
     """
+    # Few studies need this, and it would add 10 MB to every server.
+    from scipy.sparse.csgraph import connected_components, maximum_flow
+
     (_, rows), (_, columns) = (np.unique(each, return_inverse=True) for each in (first, second))
     columns = columns + rows.max() + 1
     size = int(columns.max()) + 1
