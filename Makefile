@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: serve demo quick test lint benchmark
+.PHONY: serve demo quick test lint benchmark screenshots
 
 demo: .venv/product
 	$(BIN)/delphi demo $(if $(PORT),--port $(PORT))
@@ -28,6 +28,9 @@ lint: .venv/dev
 
 benchmark: .venv/dev
 	$(BIN)/python -m benchmarks
+
+screenshots: .venv/dev
+	$(BIN)/python -m docs.screenshots
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
