@@ -156,6 +156,13 @@ def test_every_command_and_setting_is_documented():
     assert missing(elsewhere, "deployment/sign-in.md") == []
 
 
+def test_every_template_is_among_the_designs():
+    files = sorted((ROOT / "config" / "templates").glob("*.toml"))
+    names = [tomllib.loads(file.read_text("utf-8"))["template"]["name"] for file in files]
+    assert missing(map(re.escape, names), "coordinator/designs.md") == []
+    assert f"{len(names)} templates" in text("../README.md")
+
+
 def test_every_key_of_the_study_file_is_documented():
     keys = {key for model in (Protocol, RoundPlan, *KINDS.values()) for key in model.model_fields}
     set_by_the_product = {"imported", "pilot", "simulated", "comparable_from", "wordings", "cell", "amended"}
