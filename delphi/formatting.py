@@ -75,11 +75,12 @@ def plain(value: float) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
-def percent(share: float) -> str:
-    whole = rounded(100 * share)
+def percent(share: float, places: int = 0) -> str:
+    """Format a share with up to this many decimals."""
+    shown = rounded(100 * share, places).normalize(_HALF_UP)
     if (formats := current().formats) is None:
-        return f"{whole:zf}%"
-    return str(formats.percent_formats[None].apply(whole / 100, formats))
+        return f"{shown:zf}%"
+    return str(formats.percent_formats[None].apply(shown / 100, formats, decimal_quantization=False))
 
 
 def isolated(words: str) -> str:

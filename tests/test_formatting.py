@@ -42,6 +42,7 @@ def test_a_year_is_not_grouped():
 def test_shares_and_lists_in_spanish():
     with use_language("es"):
         assert (percent(0.666), listed(["a", "b", "c"], "or")) == (f"67{FIXED}%", "a, b o c")
+        assert (Rule(name="comet").percent(16 / 23), percent(1)) == (f"69,6{FIXED}%", f"100{FIXED}%")
 
 
 def test_a_language_knows_its_name_its_direction_and_who_translated_it():

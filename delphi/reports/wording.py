@@ -24,9 +24,13 @@ def replication_in_brief(chance: float) -> str:
     return _("about once in 10") if times == 1 else _("about %(times)s times in 10", times=times)
 
 
-def replication_in_words(chance: float) -> str:
-    """Say in a sentence how often another panel of this size would reach the same verdict."""
-    return _("Another panel like this would agree %(often)s.", often=replication_in_brief(chance))
+def replication_in_words(chance: float, is_decided: bool = True) -> str:
+    """Say in a sentence how often another panel of this size would reach the same outcome."""
+    often = replication_in_brief(chance)
+    if is_decided:
+        return _("Another panel like this would agree %(often)s.", often=often)
+    # Beside “No consensus”, “would agree” reads as the opposite of what is meant.
+    return _("Another panel like this would reach the same outcome %(often)s.", often=often)
 
 
 def is_significant(p: float) -> bool:

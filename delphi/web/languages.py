@@ -10,6 +10,10 @@ from delphi.web.security import set_cookie
 _COOKIE = "reading-language"
 
 
+def language_names(codes: Sequence[str]) -> dict[str, str]:
+    return {code: language(code).name for code in codes}
+
+
 def choose_reading_language(offered: Sequence[str], own: str = "") -> dict[str, str]:
     """Switch to the reader's language, and return each offered language's name by its code.
 
@@ -24,4 +28,4 @@ def choose_reading_language(offered: Sequence[str], own: str = "") -> dict[str, 
 
     wishes = (asked, request.cookies.get(_COOKIE), own, request.accept_languages.best_match(offered))
     spoken.set(next((code for code in wishes if code and code in offered), offered[0]))
-    return {code: language(code).name for code in offered}
+    return language_names(offered)

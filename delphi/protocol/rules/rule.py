@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from delphi.formatting import listed, plain, rounded
+from delphi.formatting import listed, percent, plain, rounded
 from delphi.protocol.conditions.evaluation import FEWEST_ANSWERS as FEWEST_ANSWERS
 from delphi.protocol.conditions.evaluation import QUARTILES as QUARTILES
 from delphi.protocol.conditions.evaluation import Sample, truth
@@ -314,7 +314,7 @@ class Rule(Spec):
     def percent(self, share: float) -> str:
         """Format a share, with a decimal if rounding would put it on one of the rule's limits."""
         on_limit = share < 1 and rounded(100 * share) in self._share_limits
-        return f"{rounded(100 * share, 1 if on_limit else 0)}%".replace(".0%", "%")
+        return percent(share, 1 if on_limit else 0)
 
     @cached_property
     def supporting(self) -> list[Comparison]:

@@ -164,7 +164,10 @@ class PanelSummary:
     def turnout(self, round: int, by_group: bool = True) -> str:
         result = next(each for each in self.report.analysis.rounds if each.round == round)
         record, n = self.report.records.get(round), result.experts
-        if record and record.invited == n:
+        if round in self.report.votes:
+            words = _("This round was a vote in a meeting.") + " "
+            words += ngettext("%(n)s person voted", "%(n)s people voted", n, n=number(n))
+        elif record and record.invited == n:
             words = _("All %(n)s people invited answered", n=number(n))
         elif record and record.invited > n:
             words = _(

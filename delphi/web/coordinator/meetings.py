@@ -23,6 +23,7 @@ from delphi.web.pages import current_site, form_text
 from delphi.workflow.accounts.roles import Role
 from delphi.workflow.meetings import stages, transactions
 from delphi.workflow.meetings.meeting_view import MeetingView
+from delphi.workflow.rounds.drafting.draft import next_round_draft
 
 routes = Blueprint("meetings", __name__)
 routes.before_request(require_sign_in)
@@ -76,6 +77,7 @@ def of_study(slug: str) -> Response:
                 "meetings/list",
                 scenes=[MeetingView(site, db, meeting) for meeting in transactions.meetings_of(db, study.id)],
                 obstacle=stages.meeting_start_problem(db, study),
+                draft=next_round_draft(site, db, study),
             )
     meeting = stages.start_in_study(site, study, by=current_actor(), now=site.now())
     return redirect(url_for("facilitator.console", slug=slug, id=meeting.id), 303)

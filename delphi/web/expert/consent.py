@@ -9,6 +9,7 @@ from delphi.i18n import _
 from delphi.protocol.consent import Consent
 from delphi.web.expert.access import expert_page, home, require_admitted
 from delphi.web.pages import current_site, form_number, form_text
+from delphi.workflow.answers.profiles import choose_language, draw_order
 from delphi.workflow.panel.seat_replacement import has_answers_to_replace
 from delphi.workflow.studies.consent import latest_consent, standing_ticks
 from delphi.workflow.studies.seats import Seat, give_consent, group_size
@@ -37,6 +38,15 @@ def checked_statements(consent: Consent) -> set[str]:
     if not consent.required <= (ticked := ticked_statements(consent)):
         raise Refused(_("To take part, tick each statement that is not marked as optional."))
     return ticked
+
+
+def admit(seat: Seat, ticked: set[str]) -> None:
+    """Record an expert's consent on their way in, by the questionnaire or by a meeting's door."""
+    site = current_site()
+    if seat.protocol.translations:  # Their pages and mails stay in the language that they agreed in.
+        choose_language(site, seat, seat.language, now=site.now())
+    draw_order(site, seat, now=site.now())
+    give_consent(site, seat, ticked, now=site.now())
 
 
 def consent_page(db: Session, seat: Seat, token: str, *, error: str = "", given: bool = False) -> Response:

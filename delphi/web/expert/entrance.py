@@ -20,19 +20,19 @@ from delphi.web.expert.access import (
     require_lesson,
     seat_for,
 )
-from delphi.web.expert.consent import checked_statements, consent_page
+from delphi.web.expert.consent import admit, checked_statements, consent_page
 from delphi.web.expert.questionnaire_pages import in_own_order, items_page
 from delphi.web.pages import current_site, form_text
 from delphi.web.security import rate_limit, set_cookie
 from delphi.workflow.answers.messages import interlude, post_counts
-from delphi.workflow.answers.profiles import choose_language, draw_order, needs_profile
+from delphi.workflow.answers.profiles import choose_language, needs_profile
 from delphi.workflow.answers.summaries import summary_links
 from delphi.workflow.panel.seat_replacement import replace_former_answers
 from delphi.workflow.rounds.drafting.changes import draft_row
 from delphi.workflow.rounds.meeting_rounds import running_meeting
 from delphi.workflow.rounds.progress import current_round
 from delphi.workflow.studies.passphrases import unlock
-from delphi.workflow.studies.seats import Seat, give_consent, needs_consent
+from delphi.workflow.studies.seats import Seat, needs_consent
 from delphi.workflow.studies.studies import rounds_of
 
 routes = Blueprint("entrance", __name__, url_prefix="/e/<token>")
@@ -102,11 +102,8 @@ def consent(token: str) -> AnyResponse:
                     raise Refused(_("Tick the box if you agree to take part."))
             except Refused as refusal:
                 return consent_page(db, seat, token, error=str(refusal))
-            if seat.protocol.translations:  # their pages and mails stay in the language that they agreed in
-                choose_language(site, seat, seat.language, now=site.now())
-            draw_order(site, seat, now=site.now())
             replace_former_answers(site, seat, now=site.now())
-            give_consent(site, seat, ticked, now=site.now())
+            admit(seat, ticked)
         if seat.round is None or needs_profile(db, seat):
             return redirect(home(token), 303)
     return redirect(f"{home(token)}/{seat.round.number}/1", 303)

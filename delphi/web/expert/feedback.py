@@ -16,6 +16,7 @@ from delphi.analysis.families.quantities.summary import Density, QuantityResult
 from delphi.analysis.families.ratings import RatingResult
 from delphi.analysis.families.registry import FAMILIES
 from delphi.analysis.themes.digest import Digest
+from delphi.i18n import _
 from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.rules.bands import as_judged
@@ -110,7 +111,7 @@ def _ranks(site: Site, report: Report) -> dict[str, str]:
     """State each item's rank on the first score, by the item's id."""
     tables = pages_of(site, report).priorities
     first = [table.ranked for table in tables if table.ranked[0][1].name == tables[0].ranked[0][1].name]
-    return {each.item: feedback_text.rank(each, len(ranked)) for ranked in first for _, each in ranked}
+    return {each.item: feedback_text.rank(each, len(ranked)) for ranked in first for _entry, each in ranked}
 
 
 def _rank(site: Site, report: Report, entry: ReportItem) -> Markup:
@@ -165,7 +166,8 @@ def feedback(site: Site, report: Report, seat: Seat, item: str, *, in_grid: bool
 
     def figures() -> Markup:
         own = None if answer is None else FAMILIES[question.family].own(entry.question, answer)
-        notes = _outcome(report, entry, seat) if plan.outcome else Markup()
+        notes = _paragraphs(_("These are the votes of a meeting.") if result.round in report.votes else "")
+        notes += _outcome(report, entry, seat) if plan.outcome else ""
         notes += _rank(site, report, entry) if plan.rank else ""
         return _figures(
             as_judged(question, entry.rule), result, own, plan, group, in_grid=in_grid, notes=notes

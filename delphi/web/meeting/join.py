@@ -10,17 +10,18 @@ from werkzeug.wrappers import Response
 from delphi.errors import Refused
 from delphi.i18n import _, shipped_languages
 from delphi.protocol.consent import Consent
+from delphi.protocol.translation import languages_of
 from delphi.store.models.meetings import Attendee, Meeting
 from delphi.web.expert.access import home, is_locked, seat_for
-from delphi.web.expert.consent import checked_statements, ticked_statements
-from delphi.web.languages import choose_reading_language
+from delphi.web.expert.consent import admit, checked_statements, ticked_statements
+from delphi.web.languages import choose_reading_language, language_names
 from delphi.web.meeting.page_context import meeting_context, readers_view
 from delphi.web.pages import current_site, form_text, page
 from delphi.web.security import rate_limit, set_cookie
 from delphi.workflow.meetings import room
 from delphi.workflow.meetings.meeting_view import MeetingView
 from delphi.workflow.rounds.meeting_rounds import running_meeting
-from delphi.workflow.studies.seats import give_consent, needs_consent
+from delphi.workflow.studies.seats import needs_consent
 
 routes = Blueprint("meeting_door", __name__)
 
@@ -118,15 +119,18 @@ def as_expert(token: str) -> Response:
     consent = seat.protocol.consent if needs_consent(seat) else None
     if request.method == "POST":
         try:
-            ticked = checked_statements(consent) if consent else ()
+            ticked = checked_statements(consent) if consent else set()
             attendee = room.join_as_expert(site, meeting, seat, now=site.now(), browser=_browser())
         except Refused as refusal:
             error = str(refusal)
         else:
             if consent:
-                give_consent(site, seat, ticked, now=site.now())
+                admit(seat, ticked)
             return _to_seat(attendee)
-    return _door_page(meeting, error, consent, seat.language, {}, guest=False)
+    languages = language_names(languages_of(seat.protocol))
+    return _door_page(
+        meeting, error, consent, seat.language, languages, guest=False, seat=seat, home=home(token)
+    )
 
 
 def _door_page(
@@ -137,11 +141,12 @@ def _door_page(
     languages: dict[str, str],
     *,
     guest: bool,
+    **more: Any,
 ) -> Response:
     """Show the door. It has the consent form for someone who has yet to agree to it."""
     site = current_site()
     with site.db.read() as db:
-        context = meeting_context(MeetingView(site, db, meeting, language=language))
+        context = meeting_context(MeetingView(site, db, meeting, language=language)) | more
         context |= {
             "consent": consent,
             "language": language,

@@ -69,6 +69,12 @@ def pulse(site: Site, token: str) -> str | None:
     return f"{row.beat} {row.length}" if row and holds else None
 
 
+def _is_settled(report: Report, entry: ReportItem) -> bool:
+    """Whether a question needs no vote. The committee's decision counts before the verdict."""
+    decision = report.decisions.get(entry.question.item_id)
+    return decision.verdict != "none" if decision else entry.result.is_decided
+
+
 @dataclass(frozen=True)
 class Attendance:
     round: int
@@ -260,16 +266,10 @@ class MeetingView:
 
     @cached_property
     def undecided(self) -> list[str]:
-        """The questions that are left for the room. The committee's decision counts before the verdict."""
-        decisions = self.report.decisions if self.report else {}
-
-        def is_settled(question: Question) -> bool:
-            if not (entry := self.entries.get(question.id)):
-                return False
-            decision = decisions.get(question.item_id)
-            return decision.verdict != "none" if decision else entry.result.is_decided
-
-        return [q.id for q in self.protocol.questions.values() if q.family != "text" and not is_settled(q)]
+        """The questions that are left for the room."""
+        report = self.report
+        settled = {id for id, entry in self.entries.items() if report and _is_settled(report, entry)}
+        return [q.id for q in self.protocol.questions.values() if q.family != "text" and q.id not in settled]
 
     @cached_property
     def _subject(self) -> agreed_judgments.QuantityToAgree:
@@ -314,7 +314,7 @@ class MeetingView:
             ).all()
             sizes = Counter(group for *_seat, group in panel if group)
             here = Counter(group for id, _code, group in panel if id in came)
-            histories = [report.history(e.result) for e in report.entries if not e.result.is_decided]
+            histories = [report.history(e.result) for e in report.entries if not _is_settled(report, e)]
             contrasts = compare(histories, {pseudonym for id, pseudonym, _group in panel if id in came})
             return Attendance(last, contrasts, [(name, here[name], sizes[name]) for name in sorted(sizes)])
 

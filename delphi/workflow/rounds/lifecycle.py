@@ -82,6 +82,8 @@ def opening_problem(db: Session, round: Round) -> str | None:
     earlier = rounds_of(db, round.study_id)[: round.number - 1]
     if round.state != RoundState.SCHEDULED:
         return state_in_words(round)
+    if any(each.meeting_id and each.state != RoundState.CLOSED for each in earlier):
+        return "A meeting is under way. This round waits until it ends, and is numbered after its votes."
     if any(each.state != RoundState.CLOSED for each in earlier):
         return f"Round {round.number} is not the next one waiting to open."
     if db.get_one(Study, round.study_id).paused:

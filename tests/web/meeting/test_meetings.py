@@ -33,7 +33,7 @@ def test_top_three_gives_the_published_points_and_the_export_gives_them_again(gr
     group.do("minute", minute="One asked <b>why</b>.")
     group.do("end")
     report = group.report()
-    assert "asked <b>why</b>." in report.text and "3 of the 4 people invited answered" in report.text
+    assert "asked <b>why</b>." in report.text and "a vote in a meeting. 3 people voted" in report.text
     assert not any(name in report.html for name in NAMES)
     assert "#1 A" in now_showing(group.phones[0]).text + group.phones[0].follow("Read the report").text
     assert verify(group.installation.site)[0].commitments.keys() == {1}

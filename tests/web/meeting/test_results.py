@@ -122,7 +122,7 @@ def test_the_report_counts_guests_cards_and_a_seat_removed_after_it_voted(betwee
     report = between.report().text
     assert (
         "6 people took part (4 panel members and 2 guests)" in report
-        and "All 6 people invited answered" in report
+        and "a vote in a meeting. 6 people voted" in report
     )
     assert "keyed in 1 ballot from paper" in report and "removed 1 seat after a vote" in report
 

@@ -18,6 +18,7 @@ from delphi.web.pages import current_site, form_number, form_text, whole_number
 from delphi.web.paging import Paging
 from delphi.workflow.accounts.roles import NotAllowed
 from delphi.workflow.answers.summaries import results_of
+from delphi.workflow.meetings.transactions import meetings_of
 from delphi.workflow.rounds.drafting.from_themes import delete_unused_themes, items_from_themes, make_items
 from delphi.workflow.themes import editing, tables
 from delphi.workflow.themes.nominal_groups import IDEAS, matchable_groups
@@ -59,6 +60,7 @@ def index(slug: str, error: str | None = None) -> Response:
     space = scope.space
     with site.db.read() as db:
         groups = matchable_groups(db, scope.coder_id)
+        has_panel = not any(meeting.alone for meeting in meetings_of(db, scope.study.id))
     counts = [] if scope.is_blind else space.counts(scope.round, scope.item)
     used = {each.theme for each in counts}
     return scope.page(
@@ -70,6 +72,7 @@ def index(slug: str, error: str | None = None) -> Response:
         items=_items(scope),
         pooled=pooled_ideas(space) if scope.is_ideas and not scope.is_blind else [],
         may_match=len(groups) > 1,
+        has_panel=has_panel,
     )
 
 
