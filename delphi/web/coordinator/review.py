@@ -26,7 +26,7 @@ from delphi.web.coordinator.access import (
 )
 from delphi.web.pages import clean_text, current_site, form_number, form_text
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.review.comments import comments_on
+from delphi.workflow.review.comments import masked_comments
 from delphi.workflow.review.evidence import evidence_on, last_ballot
 from delphi.workflow.review.history import history_of, quotes_behind
 from delphi.workflow.review.saving import Conflict, ItemWork, fields_of, save_work
@@ -78,7 +78,7 @@ def _about(db: Session, study: Study, worklist: Worklist, row: Row) -> dict[str,
         "quotes": quotes_behind(site, db, study, worklist, row.id, refs, reader=reader) if is_new else [],
         "sources": sources,
         "successors": worklist.successors_of(row),
-        "team_comments": comments_on(db, study.id, [each.id for each in rated]),
+        "team_comments": masked_comments(db, study.id, [each.id for each in rated], report.mask),
         "present": fields_of(row),
     }
 

@@ -1,7 +1,7 @@
 """The team's comments on items, which the panel never sees."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 
 from sqlmodel import Session, col, func, select
@@ -17,6 +17,14 @@ from delphi.workflow.studies.team_texts import team_text_digest
 def comments_on(db: Session, study_id: int, items: Collection[str]) -> Sequence[ItemComment]:
     rows = select(ItemComment).where(ItemComment.study_id == study_id, col(ItemComment.item).in_(items))
     return db.exec(rows.order_by(col(ItemComment.id))).all()
+
+
+def masked_comments(
+    db: Session, study_id: int, items: Collection[str], mask: Callable[[str], str]
+) -> list[ItemComment]:
+    """Return copies without members' names, since observers read them and they outlast a purge."""
+    comments = comments_on(db, study_id, items)
+    return [ItemComment(**each.model_dump() | {"text": mask(each.text)}) for each in comments]
 
 
 def count_comments(db: Session, study_id: int) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """An item's whole history, with that of the items from which it was merged or split."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 from sqlmodel import Session, col, select
@@ -17,7 +17,7 @@ from delphi.store.models.round_drafts import Lineage
 from delphi.store.models.studies import ItemVersion, Study
 from delphi.store.models.team_texts import ItemComment
 from delphi.workflow.core.site import Site
-from delphi.workflow.review.comments import comments_on
+from delphi.workflow.review.comments import masked_comments
 from delphi.workflow.review.evidence import Evidence, ballots_on, evidence_on
 from delphi.workflow.review.worklist import Row, Worklist
 from delphi.workflow.rounds.drafting.lineage import lineages_of
@@ -161,10 +161,11 @@ def history_of(
     ballots = [ballot for each in members for ballot in ballots_on(worklist.report, each.id)]
     for evidence in evidence_on(site, db, study, worklist.report, ballots, reader=reader):
         chapter(evidence.ballot.round).evidence.append(evidence)
+    mask = worklist.report.mask
     for decision in decision_log(db, study.id):
         if decision.item in family:
-            chapter(decision.round).decisions.append(decision)
-    for comment in comments_on(db, study.id, family):
+            chapter(decision.round).decisions.append(replace(decision, reason=mask(decision.reason)))
+    for comment in masked_comments(db, study.id, family, mask):
         chapter(comment.round).comments.append(comment)
     ancestors = [each for each in members if each.id != row.id]
     return ItemHistory(row, ancestors, [chapters[round] for round in sorted(chapters)])

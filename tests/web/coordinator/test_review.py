@@ -70,7 +70,7 @@ def test_the_items_are_worked_through_and_the_panel_and_the_history_are_told(ins
     told = lead.open("/studies/knee/history?item=added-1").text
     story = [
         *("Consensus in", "Excluded, against the verdict", "Round 1", "Pain at rest", "Pain at night"),
-        *("4 of 4 rated", "it wakes me", "To be rated again", f"Ask {NAMES[3]} first.", "Round 2", "Merged"),
+        *("4 of 4 rated", "it wakes me", "To be rated again", "Ask [name] first.", "Round 2", "Merged"),
         *("Pain at rest or at night", "They overlap.", "3 of 3 rated", "Better now", "Another set has it."),
     ]
     assert re.search(".*".join(map(re.escape, story)), told), told
@@ -81,6 +81,7 @@ def test_the_items_are_worked_through_and_the_panel_and_the_history_are_told(ins
     history = program(installation, token_for(installation, "lead")).get(f"{API}/history?item=added-1").json
     assert sorted(history["ancestors"]) == ["night", "pain"]
     assert history["rounds"][0]["team_comments"][0]["text"] == "Ask [name] first."
+    assert installation.sql("SELECT text FROM itemcomment") == [("Ask [name] first.",)]
     verify(installation.site)
     installation.sql("UPDATE itemcomment SET author = 'Someone else'")
     with pytest.raises(Refused, match="comment on an item"):

@@ -39,7 +39,8 @@ SECRETS = {
     # A meeting says how many of each group came. An owner mails and filters by group, and an observer cannot.
     "a small group": (
         "Zqcarers",
-        f"{PANEL}|{RESULTS}|{TEAM}($|meetings|record/files/(dossier|bundle|workbook))|anyone /m/|{API}progress"
+        f"{PANEL}|{RESULTS}|{TEAM}($|meetings|record/files/(dossier|bundle|workbook))"
+        f"|anyone /m/|{API}progress"
         "|owner /studies/knee/(mail|results)/",
     ),
     "a private reason": ("Zqprivate", f"{RESULTS}|{OWN}"),
