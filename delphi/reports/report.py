@@ -99,6 +99,8 @@ class ReportItem:
     """Later votes of a meeting, in which too few answered it to replace its result."""
     item_rule: Rule = NONE
     """The rule across criteria that its last result went into."""
+    is_outdated: bool = False
+    """Its item has a new meaning, which has so far been judged only on other criteria."""
 
     @cached_property
     def as_judged(self) -> Question:
@@ -323,8 +325,12 @@ class Report:
                 label = _idea_number(question) or self.judgments.plan.numbers[question.id]
                 rule = self.rule_of(own[-1])
                 across = (self._rulebooks[own[-1].round].item_rule if question.cell else None) or NONE
+                meaning = question.comparable_from
+                is_outdated = bool(rounds) and meaning > 1 and rounds[-1].meaning != str(meaning)
                 entries.append(
-                    ReportItem(number, label, question, rule, own, reworded, dropped, too_small, across)
+                    ReportItem(
+                        number, label, question, rule, own, reworded, dropped, too_small, across, is_outdated
+                    )
                 )
         return entries
 

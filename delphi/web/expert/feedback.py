@@ -193,6 +193,8 @@ def feedback(site: Site, report: Report, seat: Seat, item: str, *, in_grid: bool
     if entry.question.version < question.comparable_from:
         then = protocol_of_report(report)
         reworded = translated_version(then, then.items_by_id[question.item_id], seat.language).text
+    elif entry.is_outdated:
+        reworded = [question.text, *report.earlier_wordings(entry)][-1]
     return Feedback(
         result.round,
         entry.number,

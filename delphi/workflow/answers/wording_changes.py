@@ -27,7 +27,9 @@ def wording_changes(
     if not lineages and not since:
         return {}
     rounds = [each for each in rounds_of(db, study_id)[:number] if each.state != RoundState.CANCELLED]
-    last_seen = {id: each.number for each in rounds[:-1] for id in _items(plan, each.items)}
+    # Not everyone was at a meeting, so a mailed round tells what changed since the last mailed one.
+    earlier = rounds[:-1] if rounds[-1].meeting_id else sorted(rounds[:-1], key=lambda r: not r.meeting_id)
+    last_seen = {id: each.number for each in earlier for id in _items(plan, each.items)}
     asked = _items(plan, rounds[-1].items)
     news = {
         each.item: each

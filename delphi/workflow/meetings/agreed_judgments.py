@@ -85,7 +85,10 @@ def quantity_to_agree(site: Site, db: Session, study: Study, item: str) -> Quant
 def begin_agreeing(site: Site, sat: MeetingTransaction, items: Sequence[str]) -> None:
     if len(items) != 1:
         raise Refused("Tick the one quantity to agree on.")
-    quantity_to_agree(site, sat.db, sat.db.get_one(Study, sat.meeting.study_id), items[0])
+    study = sat.db.get_one(Study, sat.meeting.study_id)
+    judged = quantity_to_agree(site, sat.db, study, items[0]).question
+    if judged.comparable_from != protocol_of(site, sat.db, study).questions[judged.id].comparable_from:
+        raise Refused("This quantity was reworded after it was judged. Open a vote on it first.")
     present_items(site, sat, items, Stage.AGREEING)
 
 

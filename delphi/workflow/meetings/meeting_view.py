@@ -257,7 +257,10 @@ class MeetingView:
             entry.question.id: entry
             for entry in (self.report.entries if self.report else ())
             if self.meeting.ended
-            or entry.question.comparable_from == self.protocol.questions[entry.question.id].comparable_from
+            or (
+                entry.question.comparable_from == self.protocol.questions[entry.question.id].comparable_from
+                and not entry.is_outdated
+            )
         }
 
     @property

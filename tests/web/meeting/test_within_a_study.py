@@ -1,9 +1,16 @@
 """How a meeting fits among a study's mailed rounds, its draft and its committee's decisions."""
 
-from tests.support.installation import ITEMS
-from tests.support.meeting import MeetingDriver, vote
+from tests.support.installation import ITEMS, quantiles
+from tests.support.meeting import MeetingDriver, now_showing, vote
 from tests.support.review import after_round_one
 from tests.support.studies import summary_link
+
+
+def reword_for_a_meeting(lead, item, **fields):
+    lead.open(f"/studies/knee/review/?item={item}")
+    lead.submit(fields, button="Save")
+    lead.open("/studies/knee/next/round")
+    lead.submit(button="Make the changes now")
 
 
 def test_those_who_were_absent_are_told_that_a_result_is_a_meetings(between):
@@ -61,3 +68,32 @@ def test_attendees_are_compared_only_on_what_the_committee_left_open(installatio
     for person in range(5):
         room.member(person)
     assert "No difference from the rest shows on 1 undecided item," in room.do("discuss", item="pain").text
+
+
+def test_a_vote_on_one_criterion_of_a_new_wording_does_not_settle_the_others(installation):
+    criteria = [{"id": id, "kind": "rating", "text": f"{id}?"} for id in ("matters", "feasible")]
+    installation.create(items=[{"id": "mood", "text": "Low mood"}], criteria=criteria).open(1)
+    for person in range(4):
+        installation.answer(person, {"mood.matters.rating": "9", "mood.feasible.rating": "9"})
+    room = MeetingDriver(installation.close(1))
+    reword_for_a_meeting(room.lead, "mood", text="Lasting depression", note="It was vague.")
+    phones = [room.start_in_study().member(0), room.member(1), room.member(2)]
+    room.do("vote", item="mood.matters")
+    for phone in phones:
+        vote(phone, {"mood.matters.rating": "8"})
+    assert "Undecided items Lasting depression — feasible?" in room.do("close").text
+    assert now_showing(phones[0]).text.count("given to the earlier wording") == 1
+    room.do("end")
+
+    absent = installation.open(3).expert(3).page.text
+    assert "What changed:" in absent and "It was vague." in absent
+    assert absent.count("answers here were given to the earlier wording") == 1
+
+
+def test_a_reworded_quantity_is_judged_again_before_it_is_agreed(installation):
+    installation.create(items=ITEMS[1:2]).open(1)
+    for person in range(3):
+        installation.answer(person, quantiles(10, 20 + person, 40))
+    room = MeetingDriver(installation.close(1))
+    reword_for_a_meeting(room.lead, "revision", text="How many need a third operation?")
+    assert "reworded after it was judged" in room.start_in_study().do("agree", 422, item="revision").text
