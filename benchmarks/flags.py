@@ -61,6 +61,11 @@ def _named(draw, kind):
     return rates
 
 
+def _five_times(simulate):
+    """Give a case five times the trials, where chance alone would often carry its rate past its goal."""
+    return lambda code, rng, trials: simulate(code, rng, 5 * trials)
+
+
 def _items(draw, items, **fixed):
     return _per_study(lambda rng: [draw(rng, **fixed) for _ in range(items)])
 
@@ -104,7 +109,13 @@ CASES = [
         for n in (15, 30)
     ),
     *(
-        ("two-camps", f"{shape}; {n} raters", FALSE, 0.03, _per_item(draw, n=n))
+        (
+            "two-camps",
+            f"{shape}; {n} raters",
+            FALSE,
+            0.03,
+            _five_times(_per_item(draw, n=n)) if n == 15 else _per_item(draw, n=n),
+        )
         for shape, draw in _HUMPS.items()
         for n in (15, 30, 100)
     ),
@@ -126,7 +137,7 @@ CASES = [
             f"one cluster of beliefs, scatter {sd}",
             FALSE,
             0.03,
-            _per_item(panels.beliefs, n=8, scatter=sd),
+            _five_times(_per_item(panels.beliefs, n=8, scatter=sd)),
         )
         for sd in (0.5, 1, 2, 3)
     ),
@@ -291,7 +302,7 @@ CASES = [
         "10 ratings, where two factions close ranks; 20 raters",
         FALSE,
         0.05,
-        _items(panels.close_ranks, 10, n=20),
+        _five_times(_items(panels.close_ranks, 10, n=20)),
     ),
     (
         "factions",
@@ -331,7 +342,7 @@ def _on_estimates(shape, world):
             f"estimates, {shape}: {panel}; {rounds} rounds",
             kind,
             goal,
-            _named(draw, kind),
+            _five_times(_named(draw, kind)) if target == "evidence" else _named(draw, kind),
         )
 
     for n in (9, 20, 40):

@@ -1,14 +1,15 @@
 """Flags: findings that a reader should weigh before trusting a result. Each has its own module."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from delphi.analysis.base.family import Case
-from delphi.analysis.base.results import Check, Flag
+from delphi.analysis.base.judgments import History
+from delphi.analysis.base.results import Check, Flag, ItemResult
 from delphi.analysis.flags import checks, dominant_voice, factions, out_of_order, rankings
 from delphi.analysis.flags.stances import Stances, stances_of
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
@@ -54,29 +55,47 @@ def _check_item(stances: Stances) -> _Findings:
     return found
 
 
-def _check_round(stances: Sequence[Stances]) -> Iterator[tuple[str, str | None, Flag | None]]:
+def _revised_earlier(retired: Iterable[History[Any]]) -> Iterator[Stances]:
+    """Yield the stances on items that are no longer asked, where they can show who was followed."""
+    for history in retired:
+        question, now = history.question, history.now
+        if question.family in checks.ON_A_SCALE and (history.previous or now.agreed is not None):
+            place = {"item": question.item_id, "criterion": question.criterion, "round": now.round}
+            yield Stances(Case(history, ItemResult(**place, kind=question.family, n=int(now.able.sum()))))
+
+
+def _check_round(
+    stances: Sequence[Stances], retired: Iterable[History[Any]]
+) -> Iterator[tuple[str, str | None, Flag | None]]:
     """Yield each check on the round as a whole, with why it could not run or else any flag."""
     cases = [each.case for each in stances]
     if lists := [case for case in cases if case.result.kind == "ranking"]:
         counted = [case for case in lists if case.result.n >= FEWEST_ANSWERS]
         yield "cycle", None if counted else checks.FEW_ANSWERS, rankings.cycle(counted)
-    if placed := [each for each in stances if each.case.result.kind in checks.ON_A_SCALE]:
-        enough = (each for each in placed if each.case.result.n >= FEWEST_ANSWERS)
-        placed = sorted(enough, key=lambda each: each.case.result.question_id)
-        for code, obstacle, detect in (
-            ("dominant-voice", checks.leader_obstacle, dominant_voice.across_items),
-            ("factions", checks.factions_obstacle, factions.detect),
-        ):
+    asked = [each for each in stances if each.case.result.kind in checks.ON_A_SCALE]
+    so_far = [*asked, *_revised_earlier(retired)]
+    for code, placed, obstacle, detect in (
+        ("dominant-voice", so_far, checks.leader_obstacle, dominant_voice.across_items),
+        ("factions", asked, checks.factions_obstacle, factions.detect),
+    ):
+        if placed:
+            enough = (each for each in placed if each.case.result.n >= FEWEST_ANSWERS)
+            placed = sorted(enough, key=lambda each: each.case.result.question_id)
             cause = obstacle(placed) if placed else checks.FEW_ANSWERS
             yield code, cause, None if cause else detect(placed)
     if cases and cases[0].history.plan.orders:
         yield "out-of-order", None, out_of_order.detect(cases)
 
 
-def assess(cases: Sequence[Case[Any, Any]]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """Check one round. Return the fields on flags and checks for each item's result, and for the round's."""
+def assess(
+    cases: Sequence[Case[Any, Any]], retired: Iterable[History[Any]]
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """Check one round. Return the fields on flags and checks for each item's result, and for the round's.
+
+    `retired` has the items that were last answered in an earlier round.
+    """
     stances = stances_of(cases)
-    items, on_round = [_check_item(each) for each in stances], list(_check_round(stances))
+    items, on_round = [_check_item(each) for each in stances], list(_check_round(stances, retired))
     run = Counter(code for each in items for code in each.run)
     _control_false_discoveries([each.flags for each in items], tests=run)
     not_run: dict[str, Counter[str]] = {code: Counter() for code in run}

@@ -5,7 +5,6 @@ Whether a check can run depends on who answered, never on what they answered, so
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import comb
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ from delphi.protocol.rules.rule import FEWEST_ANSWERS
 FEW_ANSWERS = N_("too few people answered")
 FEW_IN_BOTH = N_("too few people answered in both rounds")
 FEW_ITEMS = N_("there are too few items")
-FIRST_ROUND = N_("there is no earlier round")
+FIRST_ROUND = N_("there are no earlier answers to compare with")
 NO_GROUPS = N_("there are no groups large enough to compare")
 NO_REASONS = N_("no reasons were collected")
 NO_VERDICT = N_("no rule gives a verdict")
@@ -99,12 +98,9 @@ def _common_rules(stances: Stances) -> str | None:
 
 
 def _groups(level: float) -> Need:
-    """Ask for a group that would pass the rank-sum test if it lay wholly apart from the others."""
-
     def need(stances: Stances) -> str | None:
-        n = stances.case.result.n
-        sizes = (min(group.n, n - group.n) for group in stances.case.result.groups)
-        is_enough = any(m >= FEWEST_ANSWERS and comb(n, min(m, 10)) >= 2 / level for m in sizes)
+        result = stances.case.result
+        is_enough = group_dissent.can_pass((group.n for group in result.groups), result.n, level)
         return None if is_enough else NO_GROUPS
 
     return need

@@ -1,5 +1,8 @@
 """The flag `group-dissent`: a stakeholder group has another verdict or stands far apart, beyond chance."""
 
+from collections.abc import Iterable
+from math import comb
+
 import numpy as np
 
 from delphi.analysis.base.results import Flag
@@ -9,7 +12,7 @@ from delphi.analysis.flags.significance import SIGNIFICANCE_LEVEL, over_polls
 from delphi.analysis.flags.stances import Stances
 from delphi.formatting import number, percent
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
-from delphi.stats import Floats, Ints
+from delphi.stats import Bools, Floats, Ints
 from delphi.stats.ratings.rank_tests import mann_whitney_test, probability_of_superiority
 
 _TITLE = "A group disagrees"
@@ -46,8 +49,7 @@ def in_polls(poll: Poll, polls: int) -> Flag | None:
     }
     if not rows:
         return None
-    # Two groups that make up the panel are one comparison.
-    tests = polls * (1 if len(rows) == 2 and sum(sizes[row] for row in rows.values()) == n else len(rows))
+    tests = polls * _comparisons([sizes[row] for row in rows.values()], n)
     rests, outcomes, rest_outcomes = (
         poll.panel - poll.by_group,
         poll.group_outcomes,
@@ -98,10 +100,28 @@ def in_polls(poll: Poll, polls: int) -> Flag | None:
     )
 
 
+def _comparisons(sizes: list[int], n: int) -> int:
+    """Count the tests of groups of these sizes. Two groups that make up the panel are one comparison."""
+    return 1 if len(sizes) == 2 and sum(sizes) == n else len(sizes)
+
+
+def can_pass(sizes: Iterable[int], n: int, level: float) -> bool:
+    """Return whether one of these groups would pass the test if it lay wholly apart from the others."""
+    tried = [size for size in sizes if FEWEST_ANSWERS <= size <= n - FEWEST_ANSWERS]
+    return any(comb(n, min(size, n - size, 10)) >= 2 * _comparisons(tried, n) / level for size in tried)
+
+
+def _compared(stances: Stances) -> Bools:
+    """Mark the estimates to rank. A wild one is left out, unless no group could then pass the test."""
+    history, tame = stances.case.history, stances.is_tame(stances.now)
+    sizes = [n for row, n in enumerate(np.bincount(history.now.groups[tame])) if history.roster.groups[row]]
+    return tame if can_pass(sizes, int(tame.sum()), LEVEL_IN_ESTIMATES) else ~np.isnan(stances.now)
+
+
 def in_estimates(stances: Stances) -> Flag | None:
     """Flag a group whose estimates lie mostly above or below the others'. Only their order is used."""
-    history, tame = stances.case.history, stances.is_tame(stances.now)
-    values, groups = stances.now[tame], history.now.groups[tame]
+    history, compared = stances.case.history, _compared(stances)
+    values, groups = stances.now[compared], history.now.groups[compared]
     levels, places = np.unique(values, return_inverse=True)
     sizes, everyone = np.bincount(groups).tolist(), np.bincount(places)
     rows = [
@@ -109,7 +129,7 @@ def in_estimates(stances: Stances) -> Flag | None:
         for row, size in enumerate(sizes)
         if history.roster.groups[row] and FEWEST_ANSWERS <= size <= len(values) - FEWEST_ANSWERS
     ]
-    tests = 1 if len(rows) == 2 and sum(sizes[row] for row in rows) == len(values) else len(rows)
+    tests = _comparisons([sizes[row] for row in rows], len(values))
     found = []
     for row in rows:
         own = np.bincount(places[groups == row], minlength=len(levels))

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from delphi.analysis.base.family import Case, JudgedCase
-from delphi.analysis.base.judgments import Judgments
+from delphi.analysis.base.judgments import History, Judgments
 from delphi.analysis.base.results import ItemResult, OffScale, Result, RoundResult
 from delphi.analysis.families.ranking_results import RankingResult
 from delphi.analysis.families.registry import FAMILIES
@@ -152,7 +152,7 @@ def summarise(judgments: Judgments, rounds: Iterable[int] | None = None) -> Anal
     for round in judgments.rounds if rounds is None else rounds:
         histories = judgments.histories(round)
         cases = [FAMILIES[history.question.family].summarise(history) for history in histories]
-        on_items, on_round = assess(cases)
+        on_items, on_round = assess(cases, _retired(judgments, round))
         results = [
             case.result.model_copy(
                 update={
@@ -183,6 +183,12 @@ def summarise(judgments: Judgments, rounds: Iterable[int] | None = None) -> Anal
         )
     rule, notes = judgments.plan.rule, judgments.notes
     return Analysis(items=tuple(items), rounds=tuple(overviews), rule=rule, version=VERSION, notes=notes)
+
+
+def _retired(judgments: Judgments, round: int) -> list[History[Any]]:
+    """Return the histories of the items that were last answered before this round."""
+    latest = ((item, judgments.latest(item, round)) for item in judgments.plan.questions)
+    return [judgments.history(item, round) for item, last in latest if last and last.round < round]
 
 
 def _off_scale(case: Case[Any, Any]) -> dict[str, Any]:

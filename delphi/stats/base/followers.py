@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from delphi.stats import Floats
-from delphi.stats.base.robust import winsorised
+from delphi.stats.base.robust import best_cut, winsorised
 
 _DECILES = np.linspace(0, 1, 11)
-RIVALS = len(_DECILES) + 3
+RIVALS = len(_DECILES) + 4
 _NARROWED = 0.75
 _LEVELS = 64
 _EXACT_UP_TO = 60
@@ -20,7 +20,9 @@ def _sorted_quantiles(rising: Floats, p: Floats | list[float]) -> Floats:
 
 
 def rival_places(values: Floats, later: Floats | None = None) -> Floats:
-    """Return the places that a panel can move to without following anyone: its deciles, ends, means and mode.
+    """Return the places that a panel can move to without following anyone.
+
+    They are its deciles, ends, means and mode, and the median of its larger side.
 
     A shift of everyone looks like a move to an end. Where the `later` values drew together it was no mere
     shift, and the ends are no rivals.
@@ -35,7 +37,10 @@ def rival_places(values: Floats, later: Floats | None = None) -> Floats:
         places[[0, -1]] = places[[1, -2]]
     half = len(rising) // 2
     densest = int((rising[half:] - rising[: len(rising) - half]).argmin())
-    return np.append(places, [rising.mean(), winsorised(rising).mean(), rising[densest + half // 2]])
+    tame = winsorised(rising)
+    side = max(np.split(rising, [best_cut(tame) if half >= 2 else 0]), key=len)
+    centres = [rising.mean(), tame.mean(), rising[densest + half // 2]]
+    return np.append(places, [*centres, *_sorted_quantiles(side, [0.5])])
 
 
 def net_moves_toward(places: Floats, before: Floats, after: Floats) -> Floats:

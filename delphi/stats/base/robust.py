@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from delphi.stats import Bools, Floats
+from delphi.stats import Bools, Floats, Ints
 
 _WINSORISED = 0.05
 _FEWEST_TO_TELL = 5
@@ -22,6 +22,20 @@ def mean_deviation(values: Floats) -> float:
     return float(np.abs(winsorised(values) - np.median(values)).mean())
 
 
+def best_cut(rising: Floats) -> int:
+    """Cut four or more sorted values in two, closest to the two medians. Return the lower part's size."""
+    n = len(rising)
+    sums, cuts = np.append(0, rising.cumsum()), np.arange(2, n - 1)
+
+    def deviations(start: Ints | int, stop: Ints | int) -> Floats:
+        """Sum the distances from a stretch's median: its upper half less its lower half."""
+        half = (stop - start) // 2
+        return np.asarray(sums[stop] - sums[stop - half] - sums[start + half] + sums[start])
+
+    totals = deviations(0, cuts) + deviations(cuts, n)
+    return int(cuts[(totals / (np.ptp(rising) or 1)).round(9).argmin()])
+
+
 def is_wild(values: Floats) -> Bools:
     """Mark the highest and the lowest value if they lie far beyond the span of all the others.
 
@@ -31,6 +45,8 @@ def is_wild(values: Floats) -> Bools:
         return np.zeros(len(values), dtype=bool)
     rising = np.sort(values)
     low, high = rising[1], rising[-2]
+    if high < 0:
+        return is_wild(-values)
     reach = _WILD_GAP * ((high - low) or abs(high)) or np.inf
     floor, ceiling = low - reach, high + reach
     if low > 0:

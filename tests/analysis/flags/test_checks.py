@@ -66,7 +66,7 @@ def test_the_words_name_each_cause_once():
     assert checks_in_words(report_on(table(*[rated(CALM)] * 4, rated([8] * 4)))) == [
         "Checked for split opinion, factions, dependence on the method and close calls.",
         "Not checked for moving without a reason, following one person, swapping sides or the effect of "
-        "drop-out, because there is no earlier round.",
+        "drop-out, because there are no earlier answers to compare with.",
         "Not checked for groups that disagree, because there are no groups large enough to compare.",
         "Not checked for split opinion (on 1 question), because too few people answered.",
     ]

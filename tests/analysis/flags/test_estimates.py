@@ -9,7 +9,7 @@ from scipy.stats import mannwhitneyu, wilcoxon
 from benchmarks import estimates
 from benchmarks.panels import Item
 from delphi import analyze
-from delphi.stats.base.followers import net_moves_toward
+from delphi.stats.base.followers import net_moves_toward, rival_places
 from tests.support.data.flags import flags, table
 
 FIRST = np.array([100, 130, 210, 290, 400, 520, 750, 1100, 1900.0])
@@ -69,6 +69,13 @@ def test_two_camps_of_estimates_say_where_they_are():
         ([*range(90, 108), 1e5, 1e5], "estimate", False),
         (np.linspace(0, 1, 21), "event", False),
         ([0] * 20, "estimate", False),
+        (-np.append(np.geomspace(4, 25, 10), np.geomspace(400, 2500, 10)), "estimate", True),
+        ([*np.linspace(-40, 50, 10), *np.linspace(210, 300, 10)], "estimate", True),
+        ([*[0] * 10, *np.linspace(900, 1100, 10)], "estimate", True),
+        ([*[0] * 10, *[1] * 10], "estimate", False),
+        ([0, 0, 0, 0, 0.3, *np.geomspace(100, 900, 25)], "estimate", False),
+        ([10, 1500, 4000, *np.geomspace(60_000, 250_000, 15)], "estimate", False),
+        ([1000, 1500, 2000, *np.geomspace(60_000, 250_000, 15)], "estimate", True),
     ],
 )
 def test_camps_are_told_from_round_numbers_long_tails_and_slips(values, kind, split):
@@ -90,6 +97,17 @@ def test_a_group_dissents_by_the_order_of_its_estimates(size, shown):
     assert ("group-dissent" in flags(item, "panel")) == shown
 
 
+def test_a_slip_does_not_hide_the_dissent_of_a_group_that_is_only_just_large_enough():
+    item = estimated([900, 1000, 1100, 1e6, 80, 90, 100, 110, 120], groups=[4, 5])
+    assert flags(item)["group-dissent"].evidence["p"] == pytest.approx(2 / 126, rel=1e-4)
+
+
+def test_groups_too_small_for_three_tests_are_not_said_to_be_checked():
+    # At best p is 3 * 2 / C(10, 4) = 0.029, and the level is 0.02.
+    (result,) = analyze(table(estimated(range(1, 11), groups=[3, 3, 4]))).items
+    assert "group-dissent" in result.checks_not_run
+
+
 @settings(max_examples=30)
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=1, max_size=12))
 def test_a_place_scores_the_moves_that_came_closer_less_the_rest(moves):
@@ -106,6 +124,16 @@ def test_a_voice_that_was_followed_in_an_earlier_round_is_still_named():
     for item in items:
         item.rounds.append(item.rounds[-1])
     assert leaders(items) == [("0",)]
+
+
+def test_a_voice_that_was_followed_on_items_no_longer_asked_is_still_named():
+    items = estimates.study(np.random.default_rng(1), estimates.World(), 41, 4, "one", 2)
+    items[0].rounds.append(items[0].rounds[-1])
+    assert leaders(items) == [("0",)]
+
+
+def test_the_median_of_the_larger_side_is_a_rival_to_any_leader():
+    assert 24 in rival_places(np.array([0, 1, 2, 20, 21, 22, 24, 27, 31, 35.0]))
 
 
 @pytest.mark.parametrize("move", ["to the median", "up"])
