@@ -14,7 +14,7 @@ from delphi.analysis.families.quantities.headline import (
 )
 from delphi.analysis.families.quantities.item_pools import Interval
 from delphi.analysis.families.quantities.summary import QuantityResult
-from delphi.formatting import from_to, number, percent, quantiles
+from delphi.formatting import from_to, listed, number, percent, quantiles
 from delphi.i18n import _
 from delphi.questions.quantity import Quantity
 from delphi.questions.single_value import Estimate
@@ -87,6 +87,21 @@ def sentence(question: Quantity, headline: Headline) -> str:
             ends=ends,
         )
     return f"{lead} {spread}"
+
+
+def wild_answers(entry: Any) -> list[str]:
+    """Tell the coordinator of possible slips in the rounds that an estimate's headline draws on."""
+    last = entry.result
+    rounds = {last.round, last.headline.range_round} if last.headline else set()
+    found: dict[float, list[str]] = {}
+    for result in entry.results:
+        for value in getattr(result, "wild", ()) if result.round in rounds else ():
+            found.setdefault(value, []).append(str(result.round))
+    return [
+        f"One answer in round{'s' * (len(own) > 1)} {listed(own)}, {entry.question.shown(value)}, lies far "
+        "from all the others. It counts in the mean and can stretch the range, so check that it is no slip."
+        for value, own in found.items()
+    ]
 
 
 def held_the_truth(name: str) -> str:

@@ -29,6 +29,7 @@ _ROW = 2
 _ROWS_A_PAGE, _LEADING_ROWS = 200, 20
 _CRITERIA_ACROSS = 5
 _LISTED_ROWS = 60
+_MOST_HEADLINES_FIRST = 15
 
 
 def _divided(sections: Iterable[Section], room: int, each: int = 0) -> list[list[Section]]:
@@ -149,6 +150,14 @@ class Page:
             if entry.result.kind != "withheld":
                 found.setdefault(entry.result.kind, []).append(entry)
         return {name: found[name] for name in self.summary.families if name in found}
+
+    @cached_property
+    def leading_families(self) -> list[str]:
+        """The families whose headlines come before the flags, if so few that the flags stay in sight."""
+        if not self.is_first or self.is_listing:
+            return []
+        found = [name for name in self.families if name in ("quantity", "estimate", "event")]
+        return found if sum(len(self.families[name]) for name in found) <= _MOST_HEADLINES_FIRST else []
 
     @cached_property
     def criteria_tables(self) -> list[tuple[dict[str, str], list[Section]]]:

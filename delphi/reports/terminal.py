@@ -8,6 +8,7 @@ from delphi.formatting import count, fixed
 from delphi.reports.charts.svg import shortened
 from delphi.reports.checks import checks_in_words
 from delphi.reports.documents import result_table
+from delphi.reports.headline_text import wild_answers
 from delphi.reports.outcomes import by_outcome, item_rule_statements, rule_statements
 from delphi.reports.plain_text import columns, printable
 from delphi.reports.report import FlagGroup, JudgedItem, Report, ReportItem
@@ -103,6 +104,8 @@ def as_text(report: Report) -> str:
     for attention in report.attention:
         lines += ["", *_attention(attention)]
     lines += ["", *map(_wrapped, checks_in_words(report))]
+    for entry in report.families.get("estimate", ()):
+        lines += [_wrapped(f"{entry.result.question_id}: {doubt}") for doubt in wild_answers(entry)]
     for result in report.analysis.items:
         for expert, cause in result.set_aside.items():
             lines.append(

@@ -29,6 +29,7 @@ from delphi.questions.quantity import Quantity
 from delphi.questions.scales import Scale
 from delphi.questions.single_value import Estimate, Event
 from delphi.stats import Bools, Floats, Ints
+from delphi.stats.base.robust import is_wild
 from delphi.stats.pooling import events
 
 _BARS = 20
@@ -97,6 +98,8 @@ class EstimateResult(ItemResult):
     """The sample standard deviation. An item on a log scale has none."""
     agreed: float | None = None
     histogram: Histogram | None = None
+    wild: tuple[float, ...] = for_coordinator(())
+    """Lone estimates far beyond all the others, which may be slips. They count in every figure."""
     truth: float | None = for_coordinator(None)
     verdict: Verdict | None = None
     rule_outcome: str | None = None
@@ -245,6 +248,9 @@ class Estimates(SingleValues[Estimate, EstimateResult]):
 
     def claims(self, cells: Cells) -> Bools:
         return value_alone(cells) & ~_of_events(cells)
+
+    def particulars(self, history: History[Estimate], values: Floats) -> dict[str, Any]:
+        return {"wild": values[is_wild(values)].tolist()}
 
 
 class Events(SingleValues[Event, EventResult]):

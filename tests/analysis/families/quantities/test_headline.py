@@ -172,3 +172,14 @@ def test_a_summary_stored_without_headlines_gets_them_when_it_is_read():
     read = seen_by("coordinator", Analysis.model_validate(stored), shown.judgments)
     assert [each.headline for each in read.items] == [each.headline for each in shown.analysis.items]
     assert all(each.headline for each in read.items)
+
+
+def test_only_the_coordinator_is_told_of_a_slip_and_the_headline_comes_before_the_flags():
+    others = list(range(90, 115))
+    table = estimates([*others, 123_000], [*others, 100])
+    html, doubt = document_html(report(table), ".html"), "One answer in round 1, 123,000, lies far"
+    assert doubt in html
+    assert doubt in as_text(report(table))
+    assert html.index("<h2>Plain estimates") < html.index("<h2>What needs attention")
+    assert html.count("<h2>Plain estimates") == 1
+    assert [result.wild for result in report(table, "panel").analysis.items] == [(), ()]
