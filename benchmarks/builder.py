@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import tomli_w
 
 from delphi.settings import Settings
+from delphi.tuning import tune
 from delphi.web.app import create_app
 from delphi.workflow.accounts.coordinators import create_first_coordinator
 from delphi.workflow.core.site import Site
@@ -39,6 +40,7 @@ def main() -> None:
         create_first_coordinator(site, **_ACCOUNT, name="Lead", now=site.now())
         app = create_app(site)
         app.config["WTF_CSRF_ENABLED"] = False
+        tune()
         client = app.test_client()
         client.post("/sign-in", data=_ACCOUNT)
 
