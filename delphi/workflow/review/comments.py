@@ -24,7 +24,7 @@ def masked_comments(
 ) -> list[ItemComment]:
     """Return copies without members' names, since observers read them and they outlast a purge."""
     comments = comments_on(db, study_id, items)
-    return [ItemComment(**each.model_dump() | {"text": mask(each.text)}) for each in comments]
+    return [ItemComment.model_validate(each, update={"text": mask(each.text)}) for each in comments]
 
 
 def count_comments(db: Session, study_id: int) -> dict[str, int]:
