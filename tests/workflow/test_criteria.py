@@ -64,7 +64,7 @@ def test_every_kind_can_be_a_criterion_and_gives_what_it_gives_as_an_item(instal
         for key in ("kind", "n", "median", "consensus", "options", "change"):
             assert cell.get(key) == item.get(key)
     assert delphi.analyze(installation.export()).item("a.b", criterion="rating").median == 7
-    assert "1a. Pain — Asked as rating?" in team_report(installation, 2)
+    assert "1. Pain 1a. Asked as rating?" in team_report(installation, 2)
     assert "Pain Asked as rating?" in panel_text(installation, 2)
     assert "1a. Pain" in dossier_text(installation) and "Pain" in pack_text(installation)
     assert is_sound(installation)

@@ -96,7 +96,12 @@ def test_an_item_is_decided_across_its_criteria_and_every_file_says_the_protocol
         .get("/api/v1/studies/knee/rounds/1/summary")
         .json
     )
-    assert reply["round"]["item_outcomes"][0] == {"item": "pain", "verdict": "in", "outcome": "Recommended"}
+    assert reply["round"]["item_outcomes"][0] == {
+        "item": "pain",
+        "verdict": "in",
+        "outcome": "Recommended",
+        "replication": 1,  # Everyone gave the same ratings, so every resampled panel does too.
+    }
     assert reply["items"][0]["outcome"] == "Core"
     assert is_sound(installation)
 

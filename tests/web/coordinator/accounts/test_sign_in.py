@@ -45,7 +45,8 @@ def test_steering_a_study_from_its_page(installation):
     assert "3 of 4 answered" in coordinator.submit(button="Close round 1").text
     assert "This study ended" in coordinator.submit({"why": "Decided"}, button="End the study").text
     assert [installation.round(number).state for number in (1, 2)] == ["closed", "cancelled"]
-    assert "Holidays" in coordinator.follow("Record").follow("Audit trail").text
+    coordinator.follow("Record")
+    assert "Holidays" in coordinator.follow("Audit trail").text
 
 
 @pytest.fixture
@@ -58,9 +59,10 @@ def flagged(installation):
 
 
 def test_a_summary_flags_overconfidence_and_two_camps(flagged):
-    page = flagged.coordinator().open("/studies/knee/rounds/1/")
-    for words in ("Narrower than the panel’s own views", "Two camps", "Linear pool", "Quantile average"):
+    page = (lead := flagged.coordinator()).open("/studies/knee/rounds/1/")
+    for words in ("Narrower than the panel’s own views", "Two camps", "Linear pool"):
         assert words in page.text
+    assert "Quantile average" in lead.open("/studies/knee/rounds/1/items/2").text
 
 
 def test_an_answer_to_a_flag_enters_the_record_and_the_panels_summary(flagged):

@@ -39,7 +39,7 @@ def test_a_new_address_keeps_the_answers_and_is_announced_first(installation, ma
     assert "Mine" in installation.visitor().open(link_in(sent)).text
     assert (
         mail_server.to("lead@example.org", "address")
-        and "Address changed" in coordinator.follow("Audit").text
+        and "Address changed" in coordinator.open("/studies/knee/trail").text
     )
 
 
