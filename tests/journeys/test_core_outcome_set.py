@@ -250,6 +250,9 @@ def between_rounds(job):
     press(desk, "Show this instead")
     job.tab("Items")
     desk.get_by_role("link", name="Outcome 5", exact=True).click()
+    with desk.expect_navigation():
+        desk.get_by_role("link", name="open it in that round’s draft").click()
+    unfold(desk, "Drop it")
     desk.get_by_label("Reason, for the record").fill("Agreed out")
     press(desk, "Drop the item")
     job.tab("Panel")
