@@ -241,6 +241,7 @@ def test_six_clinicians_give_a_prior_that_a_reviewer_computes_again(
         *("One member sees sicker", "agreed 30 (22 to 39)", "One member expects more", "42% (30 to 60)"),
     ):
         assert told in text
+    assert "Round 1: narrower than the panel’s own views" in text  # It is shown, though it needs no answer.
     assert "their best guess was" not in text
     assert [text.count(name) for name in NAMES[:6]] == [1] * 6
 

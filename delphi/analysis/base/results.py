@@ -194,6 +194,10 @@ class ItemResult(Result):
         """Whether the item has its conclusion, so that a later round need not ask it."""
         return bool(self.conclusion and self.conclusion.sign)
 
+    def needs_answer(self, flag: Flag) -> bool:
+        """Say whether the record is incomplete until the team has answered this flag."""
+        return True
+
     def drift(self, earlier: "ItemResult") -> float | None:
         """Return how far the panel moved since `earlier`, or None to use the share who changed."""
         return None

@@ -50,11 +50,11 @@ def results(report: Report) -> Listing:
 
 
 def unanswered_flags(report: Report) -> Iterator[tuple[str, str]]:
-    """Yield each kind of flag in each round, with the questions on which it has no answer."""
+    """Yield each kind of flag in each round, with the questions on which its answer is missing."""
     found, numbers = dict[tuple[int, str], list[str]](), report.judgments.plan.numbers
     for result in report.analysis.items:
         for flag in result.flags:
-            if not report.answer(flag, result):
+            if result.needs_answer(flag) and not report.answer(flag, result):
                 title = flag.title.lower() + " (possible)" * (flag.strength == "possible")
                 found.setdefault((result.round, title), []).append(numbers[result.question_id])
     for (round, title), own in sorted(found.items()):

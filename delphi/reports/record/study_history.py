@@ -8,7 +8,6 @@ from hashlib import sha256
 from textwrap import shorten
 from typing import Any
 
-from delphi.analysis.families.quantities.summary import QuantityResult
 from delphi.analysis.rounds.summary import Analysis
 from delphi.formatting import count, format_time, listed
 from delphi.protocol.actions import Action
@@ -345,12 +344,11 @@ class StudyHistory:
     def _unanswered_flags(self) -> list[Gap]:
         if not self.analysis:
             return [Gap("No round has closed, so there are no results.")]
-        raised = {(r.round, r.question_id, flag.code) for r in self.analysis.items for flag in r.flags}
-        # No one agreed on a derived consensus, so no one has to explain its range.
-        raised -= {
-            (r.round, r.question_id, "overconfident")
+        raised = {
+            (r.round, r.question_id, flag.code)
             for r in self.analysis.items
-            if isinstance(r, QuantityResult) and not r.is_decided
+            for flag in r.flags
+            if r.needs_answer(flag)
         }
         raised |= {(r.round, "", flag.code) for r in self.analysis.rounds for flag in r.flags}
         answered = (step.details for step in self.did(Action.FLAG_ANSWERED))

@@ -10,7 +10,7 @@ from delphi.analysis.base.cells import Cells
 from delphi.analysis.base.family import Case, Family
 from delphi.analysis.base.judgments import History, paired
 from delphi.analysis.base.lazy import EMPTY, LazyTuple
-from delphi.analysis.base.results import Comparisons, GroupResult, ItemResult, Result, for_coordinator
+from delphi.analysis.base.results import Comparisons, Flag, GroupResult, ItemResult, Result, for_coordinator
 from delphi.analysis.families.quantities import item_pools
 from delphi.analysis.families.quantities.beliefs import (
     MEDIAN_AND_90,
@@ -107,6 +107,10 @@ class QuantityResult(ItemResult):
     def is_decided(self) -> bool:
         """A quantity is decided only by a judgment that the group agreed."""
         return self.consensus is not None and self.consensus.agreed
+
+    def needs_answer(self, flag: Flag) -> bool:
+        """No one agreed on a derived consensus, so no one has to explain its range."""
+        return self.is_decided or flag.code != "overconfident"
 
     def drift(self, earlier: ItemResult) -> float | None:
         """Return the largest move of the consensus's three points, as a share of its earlier 90% range."""
