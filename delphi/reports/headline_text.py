@@ -82,7 +82,7 @@ def sentence(question: Quantity, headline: Headline) -> str:
         )
     else:
         spread = _(
-            "Apart from the most extreme, the answers in round %(n)s ran from %(ends)s.",
+            "Apart from the most extreme, the answers in round %(n)s lay within %(ends)s.",
             n=headline.range_round,
             ends=ends,
         )
