@@ -7,6 +7,8 @@ from urllib.parse import urljoin
 import pytest
 
 from delphi.workflow.record.verification import verify
+from delphi.workflow.rounds.drafting.draft import next_round_draft
+from delphi.workflow.studies.studies import find_study
 from tests.support.crawl import paths
 from tests.support.forms import Page
 from tests.support.team import everything_stored
@@ -63,22 +65,24 @@ def test_no_form_fails_after_every_other_form_has_been_sent(sample_data):
 @pytest.mark.databases
 def test_two_presses_at_once_add_one_item_and_both_say_so(installation):
     lead = installation.coordinator()
-    page = lead.open(f"/studies/{installation.create().open(1).study.slug}/items")
-    form = next(form for form in page.forms if {"text", "domain"} <= form.names)
+    page = lead.open(f"/studies/{installation.create().open(1).study.slug}/next/items")
+    form = next(form for form in page.forms if "pasted" in form.names)
     together, replies = threading.Barrier(2), []
 
     def press():
         client = installation.app.test_client()
         client._cookies = dict(lead.client._cookies)
         together.wait()
-        data = form.values | {"text": "Sleep at night"}
+        data = form.values | {"pasted": "Sleep at night"}
         replies.append(client.post(urljoin(page.url, form.action), data=data, follow_redirects=True))
 
     threads = [threading.Thread(target=press) for _ in range(2)]
     [thread.start() for thread in threads]
     [thread.join() for thread in threads]
     assert [(each.status_code, 'role="status"' in each.text) for each in replies] == [(200, True)] * 2
-    assert installation.sql("SELECT count(*) FROM itemversion") == [(3 + 1,)]
+    with installation.site.db.read() as db:
+        draft = next_round_draft(installation.site, db, find_study(db, "knee"))
+        assert [each.item.text for each in draft.asked if not each.live] == ["Sleep at night"]
 
 
 def test_a_kept_reply_cannot_be_read_from_the_database(installation):
