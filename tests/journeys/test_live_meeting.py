@@ -157,7 +157,9 @@ def test_a_nominal_group_with_its_awkward_cases(installation, open_browser, tmp_
             shows("Your ballot is in", late)
             press_in_meeting(lead, "Close the vote")
             shows("Discussion", one, moved)
-        shows("▲ up", projector, one)
+        shows("#4 Medicines ▲ up 1", projector)
+        for moved_by_one in ("#4 Medicines ▲ 1", "#3 Transport ▼ 1"):
+            shows(moved_by_one, one)
         assert_usable(one)
 
         end(lead)
@@ -326,7 +328,9 @@ def test_a_workshop_on_a_quantity(live_installation, open_browser):
         shows("4 of 4 have voted", projector)
         assert not projector.locator("svg").count()
         press_in_meeting(lead, "Close the vote")
-        shows("Each person’s curve, unnamed", projector, *phones)
+        shows("Each person’s curve, unnamed", projector)
+        for words in ("Each expert", "4 answers. Dots are middle estimates", "curve is all answers pooled"):
+            shows(words, *phones)
     assert_usable(projector)
 
     press_in_meeting(lead, "Agree a judgment")
@@ -334,7 +338,8 @@ def test_a_workshop_on_a_quantity(live_installation, open_browser):
         lead.get_by_label(name).press_sequentially(value)
     for code in ("overconfident", "dominant-voice"):
         expect(projector.locator(f"[data-flag={code}]")).to_be_visible()
-    shows("Proposed 60", projector, phones[0], lead)
+    shows("Proposed 60", projector, lead)
+    shows("Proposed: 60", phones[0])
     expect(lead.get_by_label("High")).to_be_focused()
     expect(projector.locator("[data-flag]").last).to_be_in_viewport(ratio=1)
     assert_usable(projector)

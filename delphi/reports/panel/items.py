@@ -60,6 +60,8 @@ class OptionLine(NamedTuple):
     own: str = ""
     place: int = 0
     is_agreed: bool = False
+    moved: int | None = None
+    """The places that it has gained since the vote before."""
 
 
 @dataclass(frozen=True)
@@ -194,7 +196,8 @@ class ShownResult:
                     else ""
                 )
                 bar = pictures.share_bar(each.points / (result.options[0].points or 1), points)
-                lines.append(OptionLine(question.label(each.option), bar, points, mine, each.place))
+                label = question.label(each.option)
+                lines.append(OptionLine(label, bar, points, mine, each.place, moved=each.moved))
         return lines
 
     @property
