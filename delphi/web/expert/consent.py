@@ -8,6 +8,7 @@ from delphi.errors import Refused
 from delphi.i18n import _
 from delphi.protocol.consent import Consent
 from delphi.web.expert.access import expert_page, home, require_admitted
+from delphi.web.expert.round_preview import round_preview
 from delphi.web.pages import current_site, form_number, form_text
 from delphi.workflow.answers.profiles import choose_language, draw_order
 from delphi.workflow.panel.seat_replacement import has_answers_to_replace
@@ -59,6 +60,7 @@ def consent_page(db: Session, seat: Seat, token: str, *, error: str = "", given:
         group_size=group_size(db, seat),
         replacing=not given and seat.round and has_answers_to_replace(db, seat),
         given=given,
+        preview=round_preview(current_site(), db, seat),
         saved="saved" in request.args,
         latest=latest,
         ticked={*consent.required, *(standing_ticks(db, seat.study.id, latest) if latest else ())}

@@ -68,7 +68,8 @@ def test_a_round_is_rewritten_and_nothing_goes_live_before_it_opens(installation
     assert live(installation) == before
 
     preview = do(team, "round", "Preview as an expert")
-    preview = team.submit({"consent": "yes"}) if "consent" in preview.questionnaire.names else preview
+    assert "This is round 2 of 3, with 6 questions." in preview.text
+    preview = team.submit({"consent": "yes"})
     assert "Stairs" in preview.text and "Thank you for 600 comments." in preview.text
     for words in ("Round 2 of 3", "it was vague", "The panel in round 1"):
         assert words in preview.text, preview.text
