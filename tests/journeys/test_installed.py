@@ -40,7 +40,7 @@ def test_the_demo_from_a_wheel(tmp_path, open_browser, pango):
 
         coordinator.click("text=Close the round now")
         coordinator.click("button:text('Close round 2')")
-        coordinator.click("text=Summary of round 2")
+        coordinator.click("text=Report on round 2")
         assert_usable(coordinator)
         pdf = coordinator.request.get(coordinator.url + "coordinator.pdf", timeout=120_000).body()
 

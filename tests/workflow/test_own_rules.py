@@ -184,7 +184,7 @@ def test_the_panel_gets_no_outcome_across_criteria_from_a_small_groups_answers(i
     assert ("Cost Rejected" in panel) is is_shown
     assert ("Rejected" in pack_text(installation).partition("Results")[2]) is is_shown
     (coordinator := installation.coordinator()).open("/studies/knee/")
-    assert "2. Cost Rejected" in coordinator.follow("Summary of round 1").text
+    assert "2. Cost Rejected" in coordinator.follow("Report on round 1").text
 
 
 def test_the_methods_name_the_criteria_and_say_which_have_no_rule(installation):

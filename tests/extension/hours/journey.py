@@ -58,7 +58,7 @@ def test_the_toy_kind_and_preset_reach_the_record(installation):
     assert (first.n, first.unable, first.favourite) == (5, 1, 9)
 
     lead.open("/studies/knee/")
-    summary = lead.follow("Summary of round 2").text
+    summary = lead.follow("Report on round 2").text
     assert "All chose 10:00." in summary and "The favourite of 6 people is 10:00." in summary
     assert "Of 5 people who also answered the round before, 0 kept their answer" in summary
 

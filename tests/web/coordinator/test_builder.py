@@ -36,7 +36,7 @@ def test_every_template_launches_as_it_is_and_runs_a_round(builder, installation
         installation.answer(person, answers(protocol, installation.round(1).items))
     installation.close(1)
     assert set(installation.export()["item"]) == set(protocol.items_by_id)
-    assert builder.visitor.open("/studies/knee/").links["Summary of round 1"]
+    assert builder.visitor.open("/studies/knee/").links["Report on round 1"]
 
 
 def test_a_classic_study_rates_only_what_was_drawn_from_its_open_round(builder, installation):

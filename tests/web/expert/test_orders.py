@@ -87,7 +87,7 @@ def test_the_coordinator_alone_gets_the_count_of_breaches(installation):
     assert flag.evidence == {"people": len(set(wrong)), "breaches": len(wrong), "pairs": pairs}
     coordinator = installation.coordinator()
     coordinator.open("/studies/knee/")
-    assert f"in {len(wrong)} of {pairs} pairs" in coordinator.follow("Summary of round 1").text
+    assert f"in {len(wrong)} of {pairs} pairs" in coordinator.follow("Report on round 1").text
     assert "out-of-order" not in round_flags(installation, "panel")
     assert recompute(made_file(installation, "bundle.zip")).matches
 
