@@ -26,7 +26,7 @@ from sqlmodel import func, select
 from benchmarks.study import DAY, ITEMS, admit, fill, simulated_study
 from delphi.settings import Settings
 from delphi.store.models.studies import Revision, Round
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.core.site import Site
 from delphi.workflow.ops.engine import tick
 from tests.support.processes import COMMAND, environment, serving

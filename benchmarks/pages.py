@@ -25,8 +25,8 @@ from delphi.store.models.studies import Coordinator, Participant, Study
 from delphi.tuning import tune
 from delphi.workflow.accounts.tokens import issue_token
 from delphi.workflow.answers.entries import Note, Part, Submission
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.answers.saving import save_answers
-from delphi.workflow.answers.summaries import summary_links
 from delphi.workflow.meetings import room, stages, votes
 from delphi.workflow.meetings.transactions import meeting_transaction
 from delphi.workflow.ops.engine import tick

@@ -37,8 +37,8 @@ from delphi.web.app import create_app
 from delphi.web.proxy import behind_proxy
 from delphi.workflow.answers.entries import Note, Part, Submission
 from delphi.workflow.answers.judgments import export_table
+from delphi.workflow.answers.results.summaries import report_on, summary_links
 from delphi.workflow.answers.saving import save_answers
-from delphi.workflow.answers.summaries import report_on, summary_links
 from delphi.workflow.core.site import Site, utc_now
 from delphi.workflow.mail.sending import send_due_mail
 from delphi.workflow.ops.engine import tick

@@ -13,9 +13,9 @@ from babel.messages.pofile import read_po, write_po
 
 from delphi.i18n import CATALOGUES, shipped_languages, validate_language
 from delphi.protocol.editing.study_templates import scales
-from delphi.protocol.lesson import read_lesson
 from delphi.protocol.rules.presets import rule_presets
 from delphi.protocol.rules.rule import Rule
+from delphi.protocol.welcome.lesson import read_lesson
 from delphi.resources import TEMPLATES
 
 _JINJA = {"trimmed": "true", "newstyle_gettext": "true", "trim_blocks": "true", "silent": "false"}

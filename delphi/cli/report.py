@@ -44,8 +44,8 @@ def report(
     from delphi.protocol.translation import languages_of
     from delphi.reports.documents import document_html, format_of, write_html
     from delphi.settings import Settings
-    from delphi.workflow.answers.panel_summaries import cover_of
-    from delphi.workflow.answers.summaries import last_closed, report_on
+    from delphi.workflow.answers.results.panel_summaries import cover_of
+    from delphi.workflow.answers.results.summaries import last_closed, report_on
     from delphi.workflow.core.site import Site
     from delphi.workflow.meetings.transactions import meetings_of
     from delphi.workflow.studies.studies import find_study, protocol_of

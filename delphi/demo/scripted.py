@@ -10,7 +10,7 @@ from delphi.demo.coordinator import play_coordinator
 from delphi.demo.simulation import Panellist, seat_for_link
 from delphi.files.study import load_attachments
 from delphi.protocol.panel import Invitee
-from delphi.protocol.schedule import DAY
+from delphi.protocol.rounds.schedule import DAY
 from delphi.protocol.study import Protocol
 from delphi.resources import CONFIG
 from delphi.store.models.studies import Contact, Coordinator, Participant

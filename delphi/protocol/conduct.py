@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from delphi.protocol.audience import Domain
+from delphi.protocol.rounds.audience import Domain
 from delphi.questions.base import Spec, Wording
 
 Privacy = Literal["anonymous", "confidential"]

@@ -19,21 +19,21 @@ from pydantic import (
 )
 
 from delphi.formatting import listed
-from delphi.protocol.appearance import Appearance
-from delphi.protocol.audience import Audiences, Invites, check_audiences, group_limits, shared_groups
 from delphi.protocol.conduct import Conduct
-from delphi.protocol.consent import Consent
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.mails import MailName, MailText
 from delphi.protocol.plan import Item, Plan
-from delphi.protocol.privacy import privacy_notice
+from delphi.protocol.rounds.audience import Audiences, Invites, check_audiences, group_limits, shared_groups
+from delphi.protocol.rounds.schedule import Window, to_utc
+from delphi.protocol.rounds.selection import OptionList, Selection, check_selections
 from delphi.protocol.rules.rule import Rule
 from delphi.protocol.rules.rulebook import Rulebook
 from delphi.protocol.scenarios import with_scenarios
-from delphi.protocol.schedule import Window, to_utc
-from delphi.protocol.screening import Screening
-from delphi.protocol.selection import OptionList, Selection, check_selections
 from delphi.protocol.translation import Path, Translation, check_translations, originals_of
+from delphi.protocol.welcome.appearance import Appearance
+from delphi.protocol.welcome.consent import Consent
+from delphi.protocol.welcome.privacy import privacy_notice
+from delphi.protocol.welcome.screening import Screening
 from delphi.questions.base import BaseItem, Groups, Question, Spec, Wording
 from delphi.questions.conditional import Conditional
 from delphi.questions.dossier import LARGEST_EVIDENCE, Attachment

@@ -11,11 +11,11 @@ from delphi.i18n import language as spoken_as
 from delphi.i18n import validate_language
 from delphi.markdown import formatted, pictures_in, source_of
 from delphi.protocol.conduct import AboutYou
-from delphi.protocol.consent import ConsentStatement
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.mails import MailName, MailText
 from delphi.protocol.rules.outcomes import Outcome
-from delphi.protocol.screening import ScreeningQuestion
+from delphi.protocol.welcome.consent import ConsentStatement
+from delphi.protocol.welcome.screening import ScreeningQuestion
 from delphi.questions.base import BaseItem, Spec
 from delphi.questions.choice import Choice, YesNo
 from delphi.questions.off_scale import WithOffScale

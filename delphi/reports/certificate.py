@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from delphi.formatting import format_day, listed
 from delphi.i18n import _, ngettext
-from delphi.protocol.appearance import Appearance
 from delphi.protocol.study import Protocol
+from delphi.protocol.welcome.appearance import Appearance
 from delphi.reports.templating import bundle, render, xml_safe
 
 

@@ -20,15 +20,15 @@ from delphi.analysis.flags import severity
 from delphi.analysis.rounds.movement import Move, Step, moves, steps
 from delphi.analysis.rounds.summary import Analysis
 from delphi.analysis.themes.digest import Digest, SharedCodes, digest_of
-from delphi.protocol.appearance import Appearance
 from delphi.protocol.conduct import FeedbackPlan
 from delphi.protocol.criteria import cell_text
-from delphi.protocol.decisions import Decision
 from delphi.protocol.record import MeetingJudgment
+from delphi.protocol.rounds.decisions import Decision
 from delphi.protocol.rules.bands import as_judged
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.rules.rule import FEWEST_ANSWERS, NONE, Rule, common_rules
 from delphi.protocol.rules.rulebook import Rulebook
+from delphi.protocol.welcome.appearance import Appearance
 from delphi.questions.base import BaseItem, Question
 from delphi.reports.charts.svg import shortened
 from delphi.reports.headline_text import POOL_NAMES

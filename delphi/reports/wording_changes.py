@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import translated_version
 from delphi.questions.base import BaseItem

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 from flask import Blueprint, Response, abort, request
 
-from delphi.protocol.appearance import palette_of
+from delphi.protocol.welcome.appearance import palette_of
 from delphi.reports.templating import bundle
 from delphi.resources import TEMPLATES
 

@@ -14,7 +14,7 @@ from delphi.web.coordinator.access import my_study, require_sign_in
 from delphi.web.expert.access import require_admitted
 from delphi.web.languages import choose_reading_language
 from delphi.web.pages import current_site, page
-from delphi.workflow.answers.summaries import find_summary
+from delphi.workflow.answers.results.summaries import find_summary
 from delphi.workflow.meetings.room import find_meeting
 from delphi.workflow.rounds.evidence import dossier_versions, find_attachment
 from delphi.workflow.studies.studies import StudyKey, protocol_of, translated_protocol

@@ -4,7 +4,7 @@ from io import BytesIO
 
 from flask import Blueprint, Response, abort, send_file
 
-from delphi.protocol.pictures import Picture
+from delphi.protocol.welcome.pictures import Picture
 from delphi.questions.dossier import Attachment
 from delphi.web.pages import current_site
 from delphi.workflow.studies.appearance import find_own_file

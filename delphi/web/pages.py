@@ -6,7 +6,7 @@ from typing import Any
 from flask import Response, current_app, request
 from markupsafe import Markup
 
-from delphi.protocol.appearance import Appearance
+from delphi.protocol.welcome.appearance import Appearance
 from delphi.reports.templating import render
 from delphi.web.assets import asset_path
 from delphi.workflow.core.mail_problems import mail_config_problem

@@ -15,8 +15,8 @@ from delphi.web.downloads import panel_download
 from delphi.web.expert.access import expert_page, home, require_admitted
 from delphi.web.languages import choose_reading_language
 from delphi.web.pages import current_site, page
-from delphi.workflow.answers.panel_summaries import cover_of, items_of, panel_summary
-from delphi.workflow.answers.summaries import find_summary, report_on, summary_links
+from delphi.workflow.answers.results.panel_summaries import cover_of, items_of, panel_summary
+from delphi.workflow.answers.results.summaries import find_summary, report_on, summary_links
 from delphi.workflow.studies.seats import Seat
 from delphi.workflow.studies.studies import protocol_of
 

@@ -6,7 +6,7 @@ from statistics import mean, median
 
 import pytest
 
-from delphi.workflow.answers.breakdowns import breakdowns_of
+from delphi.workflow.answers.results.breakdowns import breakdowns_of
 from tests.support.designs import Design, iqr, leaning, rating, share
 from tests.support.record import pack_text, paper
 

@@ -5,8 +5,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from delphi.protocol.appearance import Appearance
-from delphi.protocol.pictures import Logo, Picture
+from delphi.protocol.welcome.appearance import Appearance
+from delphi.protocol.welcome.pictures import Logo, Picture
 from tests.support.data.welcome import picture
 
 

@@ -14,7 +14,7 @@ from delphi.questions import KINDS
 from delphi.questions.base import EntryError
 from delphi.questions.quantity import Quantity
 from delphi.reports.charts.own import picture
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from tests.support.data.sample_items import EXAMPLES, item, typed
 from tests.support.installation import Installation
 

@@ -9,7 +9,7 @@ from delphi.protocol.rules.rule import Rule
 from delphi.protocol.validation import checked
 from delphi.questions.scales import BANDS, Scale
 from delphi.reports.documents import document_html
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from tests.support.data.audience import GROUPS, ROUNDS, rating
 from tests.support.data.criteria import STUDY, rated
 

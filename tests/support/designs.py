@@ -11,8 +11,8 @@ from delphi.files.study import read_study
 from delphi.workflow.answers.entries import Note, Part, Submission
 from delphi.workflow.answers.judgments import closed_rounds
 from delphi.workflow.answers.profiles import draw_order, save_profile
+from delphi.workflow.answers.results.summaries import frozen_analysis, summary_links
 from delphi.workflow.answers.saving import finish, save_answers
-from delphi.workflow.answers.summaries import frozen_analysis, summary_links
 from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.studies.seats import give_consent
 from delphi.workflow.studies.studies import create_study, find_study

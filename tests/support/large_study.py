@@ -3,8 +3,8 @@
 from random import Random
 
 from delphi.workflow.answers.entries import Note, Part, Submission
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.answers.saving import finish, save_answers
-from delphi.workflow.answers.summaries import summary_links
 from delphi.workflow.studies.seats import find_seat, give_consent
 from tests.support.installation import ROUNDS
 

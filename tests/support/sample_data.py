@@ -21,7 +21,7 @@ from delphi.store.models.panel import Applicant, SignUp
 from delphi.store.models.studies import Coordinator
 from delphi.workflow.accounts.invitations import invitation_link
 from delphi.workflow.accounts.resets import reset_link
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.meetings import room
 from delphi.workflow.panel import sign_ups
 from delphi.workflow.themes import editing

@@ -4,7 +4,7 @@ import csv
 import re
 from io import StringIO
 
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from tests.support.installation import address
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from delphi.errors import Refused
 from delphi.files.study import read_study
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.record.verification import verify
 from delphi.workflow.rounds.evidence import reissue_dossiers
 from delphi.workflow.studies.studies import create_study

@@ -12,7 +12,7 @@ from delphi.analysis.base.options import Options
 from delphi.analysis.rounds.table import tabulate
 from delphi.errors import Refused
 from delphi.protocol.panel import Invitee
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.importing.findings import findings_in
 from delphi.workflow.importing.storing import Import
 from delphi.workflow.panel.admissions import add_people, move_person

@@ -10,11 +10,11 @@ from delphi.analysis.families.choices import ChoiceFigures, ChoiceResult
 from delphi.analysis.families.ranking_results import RankingResult
 from delphi.analysis.families.ratings import RatingResult
 from delphi.analysis.rounds.summary import Analysis
-from delphi.protocol.audience import includes
-from delphi.protocol.decisions import Status
 from delphi.protocol.plan import Plan
+from delphi.protocol.rounds.audience import includes
+from delphi.protocol.rounds.decisions import Status
+from delphi.protocol.rounds.selection import Selection
 from delphi.protocol.rules.outcomes import Outcome
-from delphi.protocol.selection import Selection
 from delphi.questions.base import BaseItem
 from delphi.questions.choice import YES_NO
 from delphi.questions.rating import Rating

@@ -14,8 +14,8 @@ from delphi.protocol.answer_orders import surviving
 from delphi.protocol.editing.kept_translations import as_translation, kept_through
 from delphi.protocol.editing.round_protocol import RoundProtocol
 from delphi.protocol.editing.study_templates import MORNING
+from delphi.protocol.rounds.schedule import to_utc
 from delphi.protocol.rules.rulebook import misfit
-from delphi.protocol.schedule import to_utc
 from delphi.protocol.study import ADDED, Protocol
 from delphi.protocol.translation import Translation, check_translations
 from delphi.protocol.validation import checked

@@ -6,7 +6,7 @@ from datetime import date, datetime, time
 from functools import cache
 from typing import Any
 
-from delphi.protocol.schedule import DAY
+from delphi.protocol.rounds.schedule import DAY
 from delphi.resources import CONFIG
 
 MORNING = time(9)

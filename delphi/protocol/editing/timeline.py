@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from delphi.protocol.schedule import Window, default_reminders
+from delphi.protocol.rounds.schedule import Window, default_reminders
 from delphi.protocol.study import Protocol
 
 

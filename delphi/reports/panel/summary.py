@@ -13,7 +13,7 @@ from markupsafe import Markup
 from delphi.analysis.families.ratings import RatingResult
 from delphi.formatting import listed, number
 from delphi.i18n import N_, _, ngettext, spoken
-from delphi.protocol.decisions import Decision
+from delphi.protocol.rounds.decisions import Decision
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.protocol.study import Protocol
 from delphi.questions.base import shown_reason

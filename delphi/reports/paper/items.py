@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.protocol.rules.outcomes import Outcome
 from delphi.reports.paper.results import in_domains, items_of
 from delphi.reports.paper.statistics import Series

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from delphi.protocol.appearance import Appearance
+from delphi.protocol.welcome.appearance import Appearance
 from delphi.reports.figures.canvas import FONTS, png_of
 from delphi.reports.record.tables import Table as Table
 from delphi.reports.templating import bundle, render, xml_safe

@@ -11,8 +11,8 @@ from typing import Any
 from delphi.analysis.rounds.summary import Analysis
 from delphi.formatting import count, format_time, listed
 from delphi.protocol.actions import Action
-from delphi.protocol.lineage import Origin
 from delphi.protocol.record import DATA_SEEN, DEVIATION, MINUTES, SIGN_OFF, TOPICS, AuditStep, Statement
+from delphi.protocol.rounds.lineage import Origin
 from delphi.protocol.study import Protocol, RoundPlan
 
 CHANGES: dict[str, str] = {

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import fromstring
 from xml.sax.saxutils import escape
 
-from delphi.protocol.appearance import Appearance
+from delphi.protocol.welcome.appearance import Appearance
 from delphi.reports.record.blocks import Block, Figure, Heading, Image, Line, Paragraph, Table, Transcript
 from delphi.reports.record.tables import POINTS, PORTRAIT
 from delphi.reports.templating import xml_safe

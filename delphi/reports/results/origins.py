@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from delphi.formatting import listed
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 
 _WORDS = {
     Origin.ADDED: "Added in round {round}",

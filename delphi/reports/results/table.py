@@ -12,8 +12,8 @@ from delphi.analysis.families.ranking_results import RankingResult
 from delphi.i18n import spoken
 from delphi.protocol.answer_orders import Chain, Order, chains
 from delphi.protocol.criteria import cell_text
-from delphi.protocol.decisions import Decision
 from delphi.protocol.plan import Plan
+from delphi.protocol.rounds.decisions import Decision
 from delphi.protocol.rules.bands import judged_scale
 from delphi.protocol.rules.outcomes import TOO_FEW, Outcome
 from delphi.questions.choice import Choice

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from unicodedata import combining, normalize
 
-from delphi.protocol.decisions import STATUS_LABELS
+from delphi.protocol.rounds.decisions import STATUS_LABELS
 from delphi.protocol.rules.outcomes import Outcome
 from delphi.reports.results.stats import Stats
 from delphi.reports.results.table import ResultsTable, Row, outcomes_in_order

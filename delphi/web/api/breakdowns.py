@@ -5,7 +5,7 @@ from delphi.store.models.studies import Round, RoundState
 from delphi.web.api.problems import Fault, refuse
 from delphi.web.api.resource import Reply, Resource
 from delphi.web.pages import current_site
-from delphi.workflow.answers.breakdowns import breakdowns_of
+from delphi.workflow.answers.results.breakdowns import breakdowns_of
 
 routes = Resource("breakdowns")
 

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from delphi.protocol.audience import Domain, Invites
 from delphi.protocol.criteria import Criterion
 from delphi.protocol.editing import edits
-from delphi.protocol.lineage import LONGEST_NOTE, Origin
 from delphi.protocol.plan import Item
+from delphi.protocol.rounds.audience import Domain, Invites
+from delphi.protocol.rounds.lineage import LONGEST_NOTE, Origin
+from delphi.protocol.rounds.selection import OptionList, Selection
 from delphi.protocol.rules.rule import Rule
-from delphi.protocol.selection import OptionList, Selection
 from delphi.protocol.study import MOST_CRITERIA, MOST_ITEMS, Protocol
 from delphi.protocol.translation import Translation
 from delphi.questions.base import Groups

@@ -7,7 +7,7 @@ from pydantic import Field
 from delphi.analysis.audience.filtering import Audience
 from delphi.analysis.base.results import Priority
 from delphi.protocol.conditions.parts import Verdict
-from delphi.protocol.decisions import Status
+from delphi.protocol.rounds.decisions import Status
 from delphi.reports.results.measures import Kind
 from delphi.reports.results.stats import Stats
 from delphi.reports.results.table import ResultsTable, Row
@@ -18,7 +18,7 @@ from delphi.web.api.resource import Given, Reply, Resource
 from delphi.web.pages import current_site
 from delphi.workflow.accounts.roles import NotAllowed, role_includes
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.results_tables import NoSuchGroup, explore_results
+from delphi.workflow.answers.results.results_tables import NoSuchGroup, explore_results
 
 routes = Resource("results")
 

@@ -8,8 +8,8 @@ from delphi.analysis.audience.filtering import Audience
 from delphi.analysis.base.results import ItemResult
 from delphi.markdown import source_of
 from delphi.protocol.conditions.parts import Verdict
-from delphi.protocol.decisions import Status
-from delphi.protocol.lineage import LONGEST_NOTE, Origin
+from delphi.protocol.rounds.decisions import Status
+from delphi.protocol.rounds.lineage import LONGEST_NOTE, Origin
 from delphi.questions.base import LONGEST_TEXT
 from delphi.store.models.studies import Coordinator, Study
 from delphi.web.api.problems import Fault, blame_field, refuse

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from pydantic import AwareDatetime, Field
 
-from delphi.protocol.schedule import to_utc
+from delphi.protocol.rounds.schedule import to_utc
 from delphi.protocol.study import When
 from delphi.store.models import studies
 from delphi.store.models.studies import Coordinator, RoundState, Study

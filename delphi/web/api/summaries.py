@@ -11,7 +11,7 @@ from delphi.web.api.resource import Given, Reply, Resource
 from delphi.web.pages import current_site
 from delphi.workflow.accounts.coordinators import actor
 from delphi.workflow.accounts.roles import NotAllowed, role_includes
-from delphi.workflow.answers.summaries import report_on, summary_links
+from delphi.workflow.answers.results.summaries import report_on, summary_links
 from delphi.workflow.rounds import steering
 
 routes = Resource("summaries")

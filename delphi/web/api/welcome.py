@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import AwareDatetime, Field
 
 from delphi.errors import Refused
-from delphi.protocol.appearance import Appearance
-from delphi.protocol.consent import Consent
 from delphi.protocol.editing import edits
-from delphi.protocol.screening import Screening
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import AboutTranslation
+from delphi.protocol.welcome.appearance import Appearance
+from delphi.protocol.welcome.consent import Consent
+from delphi.protocol.welcome.screening import Screening
 from delphi.store.models.studies import Coordinator, Study
 from delphi.web.api.problems import Fault, refuse
 from delphi.web.api.resource import Given, Reply, Resource

@@ -5,7 +5,7 @@ from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from delphi.errors import Refused
-from delphi.protocol.schedule import to_utc
+from delphi.protocol.rounds.schedule import to_utc
 from delphi.web.pages import form_text
 
 

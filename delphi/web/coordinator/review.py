@@ -10,7 +10,7 @@ from sqlmodel import Session
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
-from delphi.protocol.decisions import STATUS_LABELS
+from delphi.protocol.rounds.decisions import STATUS_LABELS
 from delphi.reports.report import Report
 from delphi.reports.tracked_changes import tracked
 from delphi.store.models.studies import Study

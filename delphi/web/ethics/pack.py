@@ -15,14 +15,14 @@ from delphi.formatting import count, format_time, listed
 from delphi.i18n import language as language_named
 from delphi.mail.compose import LOGO_ID, Address, Letter
 from delphi.markdown import markdown
-from delphi.protocol.appearance import Appearance
-from delphi.protocol.audience import group_limits
 from delphi.protocol.editing.edits import settings_of
 from delphi.protocol.editing.rule_places import rule_in_words
 from delphi.protocol.editing.timeline import timeline
 from delphi.protocol.mails import MailName
+from delphi.protocol.rounds.audience import group_limits
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import languages_of, translated
+from delphi.protocol.welcome.appearance import Appearance
 from delphi.reports.pdf import to_pdf
 from delphi.reports.record.blocks import Block, Heading, Line, Paragraph, Run, Table, Transcript, as_html
 from delphi.reports.record.transcripts import heading_of, transcript

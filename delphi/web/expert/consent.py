@@ -6,7 +6,7 @@ from werkzeug.wrappers import Response as AnyResponse
 
 from delphi.errors import Refused
 from delphi.i18n import _
-from delphi.protocol.consent import Consent
+from delphi.protocol.welcome.consent import Consent
 from delphi.web.expert.access import expert_page, home, require_admitted
 from delphi.web.expert.round_preview import round_preview
 from delphi.web.pages import current_site, form_number, form_text

@@ -26,7 +26,7 @@ from delphi.web.pages import current_site, form_text
 from delphi.web.security import rate_limit, set_cookie
 from delphi.workflow.answers.messages import interlude, post_counts
 from delphi.workflow.answers.profiles import choose_language, needs_profile
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.panel.seat_replacement import replace_former_answers
 from delphi.workflow.rounds.drafting.changes import draft_row
 from delphi.workflow.rounds.meeting_rounds import running_meeting

@@ -29,7 +29,7 @@ from delphi.reports.templating import macros
 from delphi.web.expert.grid import scale_words
 from delphi.workflow.answers.entries import AnswerState
 from delphi.workflow.answers.realtime import REASONS_A_SIDE, earns_feedback, live_feedback
-from delphi.workflow.answers.summaries import pages_of
+from delphi.workflow.answers.results.summaries import pages_of
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.seats import OpenRound, Seat
 

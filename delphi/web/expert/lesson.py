@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from flask import Blueprint, abort, redirect, request
 from werkzeug.wrappers import Response
 
-from delphi.protocol.lesson import Mark, lesson
+from delphi.protocol.welcome.lesson import Mark, lesson
 from delphi.questions.base import UNABLE
 from delphi.web.expert import form
 from delphi.web.expert.access import expert_page, home, require_admitted, switch_language

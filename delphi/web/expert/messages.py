@@ -12,7 +12,7 @@ from delphi.web.expert.access import expert_page, home, require_admitted, switch
 from delphi.web.expert.feedback import feedback
 from delphi.web.pages import current_site, form_text
 from delphi.workflow.answers import messages
-from delphi.workflow.answers.summaries import report_on, summary_links
+from delphi.workflow.answers.results.summaries import report_on, summary_links
 
 routes = Blueprint("talk", __name__, url_prefix="/e/<token>")
 

@@ -33,8 +33,8 @@ from delphi.workflow.answers.conditional import known_answers
 from delphi.workflow.answers.entries import AnswerState
 from delphi.workflow.answers.overview import count_keepable, overview
 from delphi.workflow.answers.profiles import own_order
-from delphi.workflow.answers.summaries import report_on, summary_links
-from delphi.workflow.answers.wording_changes import wording_changes
+from delphi.workflow.answers.results.summaries import report_on, summary_links
+from delphi.workflow.answers.results.wording_changes import wording_changes
 from delphi.workflow.rounds.invitees import plan_of
 from delphi.workflow.studies.seats import OpenRound, Seat
 from delphi.workflow.studies.studies import rounds_of

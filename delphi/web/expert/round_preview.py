@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 from sqlmodel import Session
 
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.reports.report import Report
 from delphi.reports.wording_changes import WordingChange
 from delphi.store.models.studies import Study
-from delphi.workflow.answers.summaries import report_on, summary_links
+from delphi.workflow.answers.results.summaries import report_on, summary_links
 from delphi.workflow.core.site import Site
 from delphi.workflow.drafts.round_previews import previewed_round
 from delphi.workflow.rounds.drafting.draft import DraftItem, NextRound, next_round_draft

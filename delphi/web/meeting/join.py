@@ -9,8 +9,8 @@ from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
 from delphi.i18n import _, shipped_languages
-from delphi.protocol.consent import Consent
 from delphi.protocol.translation import languages_of
+from delphi.protocol.welcome.consent import Consent
 from delphi.store.models.meetings import Attendee, Meeting
 from delphi.web.expert.access import home, is_locked, seat_for
 from delphi.web.expert.consent import admit, checked_statements, ticked_statements

@@ -8,7 +8,7 @@ from delphi.analysis.base.judgments import Judgments
 from delphi.reports.certificate import Contribution
 from delphi.store.models.studies import Study
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.summaries import results_of
+from delphi.workflow.answers.results.summaries import results_of
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.seats import Seat
 from delphi.workflow.studies.studies import StudyKey

@@ -10,8 +10,8 @@ from delphi.errors import Refused
 from delphi.protocol.editing import edits
 from delphi.protocol.mails import MailName
 from delphi.protocol.panel import Invitee
+from delphi.protocol.rounds.schedule import DAY
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
-from delphi.protocol.schedule import DAY
 from delphi.protocol.study import Protocol
 from delphi.store.models.drafts import Draft, Trial
 from delphi.store.models.studies import Contact, Participant, Study

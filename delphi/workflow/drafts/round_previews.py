@@ -9,7 +9,7 @@ from delphi.protocol.answer_orders import surviving
 from delphi.protocol.editing import edits
 from delphi.protocol.editing.kept_translations import as_translation, kept_through
 from delphi.protocol.panel import Invitee
-from delphi.protocol.schedule import DAY
+from delphi.protocol.rounds.schedule import DAY
 from delphi.protocol.study import Protocol
 from delphi.protocol.validation import checked
 from delphi.store.models.drafts import Trial

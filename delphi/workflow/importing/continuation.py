@@ -21,7 +21,7 @@ from delphi.protocol.study import Protocol
 from delphi.store.models.imports import ImportedSeat
 from delphi.store.models.studies import Contact, Participant, Round, RoundState, Study
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.summaries import frozen_analysis
+from delphi.workflow.answers.results.summaries import frozen_analysis
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.importing.storing import seal_of

@@ -27,7 +27,7 @@ from delphi.workflow.answers.judgments import (
     judgments_table,
     protocol_in_round,
 )
-from delphi.workflow.answers.summaries import frozen_analysis
+from delphi.workflow.answers.results.summaries import frozen_analysis
 from delphi.workflow.core.site import Site
 from delphi.workflow.meetings import outcome_drafts
 from delphi.workflow.meetings.outcomes import outcome_digests

@@ -29,8 +29,8 @@ from delphi.store.models.meetings import Agreement, Attendee, Meeting, Minute
 from delphi.store.models.studies import Contact, Participant, Round, Study, Trail
 from delphi.workflow.answers.idea_board import Board, board_of
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.panel_summaries import outline_of
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.panel_summaries import outline_of
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.core.links import id_in_token
 from delphi.workflow.core.site import Site
 from delphi.workflow.meetings import (

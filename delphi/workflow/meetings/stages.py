@@ -19,7 +19,7 @@ from delphi.store.models.studies import Coordinator, Round, RoundState, Study
 from delphi.workflow.accounts.coordinators import actor
 from delphi.workflow.answers.idea_board import board_of
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.summaries import analysis_of
+from delphi.workflow.answers.results.summaries import analysis_of
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.meetings import outcome_drafts, transactions

@@ -10,9 +10,9 @@ from delphi.errors import Refused
 from delphi.reports.results.view import View
 from delphi.store.models.studies import Round, RoundState, Study, Summary
 from delphi.workflow.answers.judgments import cached_export, closed_rounds
-from delphi.workflow.answers.panel_summaries import prepare_summary
-from delphi.workflow.answers.results_tables import catalogue_of, explore_results
-from delphi.workflow.answers.summaries import content_of, report_on
+from delphi.workflow.answers.results.panel_summaries import prepare_summary
+from delphi.workflow.answers.results.results_tables import catalogue_of, explore_results
+from delphi.workflow.answers.results.summaries import content_of, report_on
 from delphi.workflow.core.site import Site
 from delphi.workflow.privacy.masked_words import masked_words
 from delphi.workflow.record.statements import account_of

@@ -12,7 +12,7 @@ from delphi.files.lists.panel import read_address
 from delphi.i18n import _, spoken
 from delphi.protocol.actions import Action
 from delphi.protocol.panel import Invitee
-from delphi.protocol.screening import Screening
+from delphi.protocol.welcome.screening import Screening
 from delphi.store.models.consent import ScreeningAnswers
 from delphi.store.models.panel import Applicant, SignUp
 from delphi.store.models.studies import Mail, Participant, Study

@@ -16,8 +16,8 @@ from delphi.store.models.redactions import Redaction
 from delphi.store.models.round_drafts import Lineage
 from delphi.store.models.studies import FlagAnswer, Round
 from delphi.store.models.team_texts import ItemComment, TeamMail
-from delphi.workflow.answers.coding_log import step_digest
-from delphi.workflow.answers.summaries import flag_answer_digest
+from delphi.workflow.answers.results.coding_log import step_digest
+from delphi.workflow.answers.results.summaries import flag_answer_digest
 from delphi.workflow.core import audit
 from delphi.workflow.meetings.transactions import AUDITED_ROWS, row_digest
 from delphi.workflow.rounds.drafting.lineage import lineage_digest

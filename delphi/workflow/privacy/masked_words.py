@@ -16,7 +16,7 @@ from delphi.store.models.meetings import ListStep, Meeting
 from delphi.store.models.messages import Message
 from delphi.store.models.studies import Study
 from delphi.workflow.answers.judgments import closed_rounds, judgments_table
-from delphi.workflow.answers.summaries import judgments_cache_key
+from delphi.workflow.answers.results.summaries import judgments_cache_key
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.masking import name_mask

@@ -37,7 +37,7 @@ from delphi.workflow.answers.judgments import (
     round_table,
 )
 from delphi.workflow.answers.not_asked import Omissions, omissions_of
-from delphi.workflow.answers.summaries import last_closed, shared_outcome
+from delphi.workflow.answers.results.summaries import last_closed, shared_outcome
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.meetings.outcomes import words_digest, words_salt

@@ -20,7 +20,7 @@ from delphi.store.models.meetings import Meeting, Minute
 from delphi.store.models.messages import Clarification
 from delphi.store.models.studies import Participant, Study
 from delphi.workflow.answers.counting import PROXY
-from delphi.workflow.answers.summaries import last_closed, report_on
+from delphi.workflow.answers.results.summaries import last_closed, report_on
 from delphi.workflow.core.site import Site
 from delphi.workflow.record.bundles import (
     ClosedRound,

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
 from delphi.protocol.conduct import FeedbackPlan
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.reports.paper.items import Descent
 from delphi.reports.paper.pack import Pack
 from delphi.reports.record.study_history import StudyHistory
@@ -17,8 +17,8 @@ from delphi.reports.report import Report
 from delphi.store.models.studies import Participant, Round, Study
 from delphi.workflow.answers.judgments import closed_rounds
 from delphi.workflow.answers.profiles import list_background_answers, tally
-from delphi.workflow.answers.results_tables import results_table
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.results_tables import results_table
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.core.outbox import is_invited
 from delphi.workflow.core.site import Site
 from delphi.workflow.record.bundles import agreed_after

@@ -21,8 +21,8 @@ from delphi.reports.record.word_document import as_docx
 from delphi.reports.results.sheet import sheet
 from delphi.reports.templating import render
 from delphi.store.models.studies import Study
-from delphi.workflow.answers.breakdowns import breakdowns_of
 from delphi.workflow.answers.judgments import closed_rounds, counted_answers, protocol_in_round
+from delphi.workflow.answers.results.breakdowns import breakdowns_of
 from delphi.workflow.core.site import Site
 from delphi.workflow.record.pack_contents import pack_of
 

@@ -12,7 +12,7 @@ from delphi.reports.record.dossier import ElicitationDossier, dossier_html
 from delphi.store.models.studies import Study
 from delphi.subprocesses import make_in_subprocess, run_as_subprocess
 from delphi.workflow.answers.judgments import export_table
-from delphi.workflow.answers.summaries import last_closed
+from delphi.workflow.answers.results.summaries import last_closed
 from delphi.workflow.core.site import Site
 from delphi.workflow.record.bundles import make_bundle
 from delphi.workflow.record.contents import dossier_of

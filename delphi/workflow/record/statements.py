@@ -15,7 +15,7 @@ from delphi.reports.record.study_history import StudyHistory
 from delphi.store.models.record import RecordEntry
 from delphi.store.models.studies import Study
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.summaries import analysis_of
+from delphi.workflow.answers.results.summaries import analysis_of
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.privacy.digests import Fault

@@ -6,11 +6,11 @@ from sqlmodel import Session
 
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
-from delphi.protocol.decisions import Status, departs
+from delphi.protocol.rounds.decisions import Status, departs
 from delphi.questions.base import LONGEST_TEXT
 from delphi.reports.report import Report
 from delphi.store.models.studies import Study
-from delphi.workflow.answers.summaries import last_closed, results_of
+from delphi.workflow.answers.results.summaries import last_closed, results_of
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.decisions import standing_decisions

@@ -7,10 +7,10 @@ from pydantic import TypeAdapter
 from sqlmodel import Session, col, select
 
 from delphi.protocol.actions import Action
-from delphi.protocol.decisions import Decision
-from delphi.protocol.lineage import Origin
 from delphi.protocol.plan import Item
 from delphi.protocol.record import AuditStep
+from delphi.protocol.rounds.decisions import Decision
+from delphi.protocol.rounds.lineage import Origin
 from delphi.questions.base import BaseItem
 from delphi.store.models.messages import Clarification, Kind, Message, MessageStatus
 from delphi.store.models.round_drafts import Lineage

@@ -11,7 +11,7 @@ from typing import Any
 
 from delphi.errors import Refused
 from delphi.markdown import source_of
-from delphi.protocol.decisions import STATUS_LABELS, Status, departs
+from delphi.protocol.rounds.decisions import STATUS_LABELS, Status, departs
 from delphi.store.models.studies import Study
 from delphi.workflow.accounts.roles import Role
 from delphi.workflow.core import audit

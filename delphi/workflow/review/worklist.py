@@ -9,13 +9,13 @@ from typing import Literal, NamedTuple
 from sqlmodel import Session
 
 from delphi.analysis.audience.filtering import Audience
-from delphi.protocol.decisions import Decision
+from delphi.protocol.rounds.decisions import Decision
 from delphi.protocol.rules.outcomes import Outcome
 from delphi.protocol.study import Protocol
 from delphi.questions.base import BaseItem
 from delphi.reports.report import Report
 from delphi.store.models.studies import Study
-from delphi.workflow.answers.summaries import last_closed, results_of
+from delphi.workflow.answers.results.summaries import last_closed, results_of
 from delphi.workflow.core.site import Site
 from delphi.workflow.review.comments import count_comments
 from delphi.workflow.rounds.drafting.draft import DraftItem, NextRound, next_round_draft

@@ -13,8 +13,8 @@ from delphi.protocol.validation import checked
 from delphi.store.models.meetings import Meeting
 from delphi.store.models.studies import Round, RoundState, Study
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.rated_wording import under_present_wording
-from delphi.workflow.answers.summaries import analysis_of
+from delphi.workflow.answers.results.rated_wording import under_present_wording
+from delphi.workflow.answers.results.summaries import analysis_of
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds.drafting.changes import draft_row

@@ -16,8 +16,8 @@ from delphi.analysis.rounds.table import tabulate
 from delphi.collector import collector_paused
 from delphi.formatting import format_time
 from delphi.protocol.actions import Action
+from delphi.protocol.rounds.schedule import DAY, postponed
 from delphi.protocol.rules.rule import FEWEST_ANSWERS
-from delphi.protocol.schedule import DAY, postponed
 from delphi.protocol.study import Protocol
 from delphi.store.models.audience import Breakdown
 from delphi.store.models.studies import (
@@ -29,7 +29,6 @@ from delphi.store.models.studies import (
     Study,
     Summary,
 )
-from delphi.workflow.answers.breakdowns import freeze_breakdowns
 from delphi.workflow.answers.judgments import (
     closed_rounds,
     commitment,
@@ -40,7 +39,8 @@ from delphi.workflow.answers.judgments import (
 )
 from delphi.workflow.answers.latest_answers import last_answers
 from delphi.workflow.answers.not_asked import Omissions, find_omissions, omissions_digest, store_omissions
-from delphi.workflow.answers.summaries import analysis_of, judgments_cache_key
+from delphi.workflow.answers.results.breakdowns import freeze_breakdowns
+from delphi.workflow.answers.results.summaries import analysis_of, judgments_cache_key
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds.ending import plan_later_rounds

@@ -12,8 +12,8 @@ from delphi.protocol.actions import Action
 from delphi.store.models.messages import Kind, Message, MessageStatus
 from delphi.store.models.studies import Round, Study
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.rated_wording import under_present_wording
-from delphi.workflow.answers.summaries import analysis_of
+from delphi.workflow.answers.results.rated_wording import under_present_wording
+from delphi.workflow.answers.results.summaries import analysis_of
 from delphi.workflow.core import audit, outbox
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds.adding import narrow, set_aside

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, func, select
 
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.protocol.study import Protocol
 from delphi.questions.base import BaseItem
 from delphi.store.models.messages import Clarification, Kind, Message, MessageStatus

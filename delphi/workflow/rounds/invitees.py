@@ -6,7 +6,7 @@ from functools import cache
 from sqlalchemy import insert
 from sqlmodel import Session, col, delete, func, select
 
-from delphi.protocol.audience import group_limits, includes
+from delphi.protocol.rounds.audience import group_limits, includes
 from delphi.protocol.study import Protocol, RoundPlan
 from delphi.store.connections.database import table
 from delphi.store.connections.queries import bind_ids

@@ -8,8 +8,7 @@ from sqlmodel import Session, col, delete, func, select
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
 from delphi.protocol.editing.timeline import reminders_in
-from delphi.protocol.rules.rule import FEWEST_ANSWERS
-from delphi.protocol.schedule import (
+from delphi.protocol.rounds.schedule import (
     DAY,
     Window,
     default_reminders,
@@ -17,6 +16,7 @@ from delphi.protocol.schedule import (
     postponed,
     rounded_up,
 )
+from delphi.protocol.rules.rule import FEWEST_ANSWERS
 from delphi.protocol.study import Protocol
 from delphi.store.models.studies import Extension, Participant, Participation, Round, RoundState, Study
 from delphi.workflow.core import audit, outbox

@@ -30,7 +30,7 @@ from delphi.store.models.studies import (
     RoundState,
     Study,
 )
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.core import audit
 from delphi.workflow.core.mail_problems import mail_problem
 from delphi.workflow.core.outbox import READDRESSED

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
-from delphi.protocol.schedule import Window, delay_after_pause, postponed
+from delphi.protocol.rounds.schedule import Window, delay_after_pause, postponed
 from delphi.protocol.study import Protocol
 from delphi.store.models.studies import Extension, Mail, Round, RoundState, Study
 from delphi.workflow.core import audit, outbox

@@ -2,7 +2,7 @@
 
 from sqlmodel import Session, col, select
 
-from delphi.protocol.appearance import Appearance
+from delphi.protocol.welcome.appearance import Appearance
 from delphi.questions.dossier import Attachment
 from delphi.store.models.studies import Study
 from delphi.store.models.training import AttachedFile

@@ -9,7 +9,7 @@ from datetime import datetime
 from sqlmodel import Session, col, select
 
 from delphi.protocol.actions import Action
-from delphi.protocol.consent import Consent
+from delphi.protocol.welcome.consent import Consent
 from delphi.store.models.consent import ConsentRecord
 from delphi.store.models.studies import Contact, Participant, Study
 from delphi.workflow.core import audit

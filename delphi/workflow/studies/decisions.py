@@ -12,8 +12,8 @@ from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, select
 
 from delphi.protocol.actions import Action
-from delphi.protocol.decisions import Decision
 from delphi.protocol.plan import Plan
+from delphi.protocol.rounds.decisions import Decision
 from delphi.store.connections.database import table
 from delphi.store.models.decisions import DecisionReason
 from delphi.store.models.studies import AuditEntry, Round, RoundState

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import and_, bindparam, func, select
 from sqlmodel import Session
 
-from delphi.protocol.audience import Audiences
+from delphi.protocol.rounds.audience import Audiences
 from delphi.protocol.study import Protocol
 from delphi.store.connections.database import table
 from delphi.store.models.audience import DomainChoice, NotInvited

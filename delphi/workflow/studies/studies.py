@@ -16,9 +16,9 @@ from sqlmodel import Session, col, select
 from delphi.errors import Refused
 from delphi.formatting import format_time, listed
 from delphi.protocol.actions import Action
-from delphi.protocol.audience import launch_problem
 from delphi.protocol.editing import edits
 from delphi.protocol.panel import Invitee
+from delphi.protocol.rounds.audience import launch_problem
 from delphi.protocol.rules.rulebook import Rulebook
 from delphi.protocol.study import OWN_FILES, Protocol
 from delphi.protocol.translation import require_checked_translations, require_pictures, translated

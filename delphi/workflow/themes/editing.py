@@ -16,7 +16,7 @@ from delphi.protocol.actions import Action
 from delphi.store.models.coding import CodingStep
 from delphi.store.models.studies import Coordinator, Study
 from delphi.workflow.accounts.coordinators import actor
-from delphi.workflow.answers.coding_log import step_digest
+from delphi.workflow.answers.results.coding_log import step_digest
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.themes.nominal_groups import IDEAS, matchable_groups

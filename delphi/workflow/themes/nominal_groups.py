@@ -12,7 +12,7 @@ from delphi.stats import Floats
 from delphi.store.models.meetings import Meeting
 from delphi.store.models.studies import Membership, Round, RoundState, Study
 from delphi.workflow.answers.idea_board import board_of
-from delphi.workflow.answers.summaries import results_of
+from delphi.workflow.answers.results.summaries import results_of
 from delphi.workflow.core.site import Site
 
 IDEAS = 0

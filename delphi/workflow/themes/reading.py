@@ -9,7 +9,7 @@ from delphi.analysis.themes.counts import count_themes
 from delphi.analysis.themes.points import Point
 from delphi.formatting import count
 from delphi.store.models.studies import Study
-from delphi.workflow.answers.coding_log import coding_of
+from delphi.workflow.answers.results.coding_log import coding_of
 from delphi.workflow.core.site import Site
 from delphi.workflow.themes.nominal_groups import IDEAS
 from delphi.workflow.themes.workspace import Workspace

@@ -23,9 +23,9 @@ from delphi.reports.charts.svg import shortened
 from delphi.reports.report import Report
 from delphi.store.models.meetings import Meeting
 from delphi.store.models.studies import Study
-from delphi.workflow.answers.coding_log import coding_of, texts_of
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.summaries import results_of
+from delphi.workflow.answers.results.coding_log import coding_of, texts_of
+from delphi.workflow.answers.results.summaries import results_of
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.masking import name_mask
 from delphi.workflow.studies.redactions import Redactions, redactions_of

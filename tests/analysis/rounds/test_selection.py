@@ -12,7 +12,7 @@ from delphi.analysis.rounds.selection import Candidate, item_candidates, option_
 from delphi.analysis.rounds.summary import summarise
 from delphi.analysis.rounds.table import tabulate
 from delphi.protocol.plan import Plan
-from delphi.protocol.selection import Selection
+from delphi.protocol.rounds.selection import Selection
 
 RATINGS = {"a": "9999", "b": "8877", "c": "5555", "d": "1112", "e": "9951"}
 DOMAINS = {"a": "Body", "b": "Body", "c": "Mind", "d": "Mind", "e": "Mind"}

@@ -3,7 +3,7 @@
 import re
 
 from delphi.reports.record import dossier
-from delphi.workflow.answers.summaries import answer_flag
+from delphi.workflow.answers.results.summaries import answer_flag
 from delphi.workflow.record import contents
 from tests.support.installation import ITEMS
 from tests.support.record import dossier_text, made_file

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.record.verification import verify
 from delphi.workflow.rounds.drafting.lineage import ancestry
 from delphi.workflow.studies.studies import find_study, protocol_of

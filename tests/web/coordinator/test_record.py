@@ -24,7 +24,7 @@ from delphi.files.workbooks import workbook
 from delphi.progress import report_progress
 from delphi.protocol.panel import Invitee
 from delphi.web import waiting
-from delphi.web.coordinator import record as record_pages
+from delphi.web.coordinator.reporting import record as record_pages
 from delphi.workflow.panel.admissions import add_people
 from delphi.workflow.panel.personal_deadlines import extend_personal_deadline
 from delphi.workflow.privacy.erasure import erase_person

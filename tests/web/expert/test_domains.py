@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.privacy.erasure import erase_person
 from delphi.workflow.record.verification import verify
 from tests.support.data.audience import rating, rounds

@@ -11,7 +11,7 @@ from delphi.catalogues import extracted
 from delphi.i18n import language
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import translatable, translation_from
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.rounds.items import revise_item
 from delphi.workflow.studies.seats import mail_merge_link
 from tests.support.browser import assert_usable

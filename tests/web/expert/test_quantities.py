@@ -8,7 +8,7 @@ import pytest
 
 from delphi.questions import KINDS
 from delphi.questions.quantity import Quantity
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.record.verification import verify
 from tests.support.data.sample_items import item, typed
 from tests.support.installation import ITEMS, NAMES, quantiles

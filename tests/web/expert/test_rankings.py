@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from delphi.analysis import analyze
 from delphi.questions import KINDS
 from delphi.questions.base import EntryError
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from tests.support.browser import assert_usable
 
 OPTIONS = ["Pain", "Sleep <b>", "Work", "Mood"]

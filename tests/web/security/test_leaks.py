@@ -11,7 +11,7 @@ from werkzeug.http import parse_options_header
 
 from delphi.reports.terminal import as_text
 from delphi.web.expert import questionnaire
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.studies.studies import find_study
 from tests.support.crawl import crawl, faults_in, record_files, seen
 from tests.support.sample_data import AUTHOR, FILE, HOSTILE, READER, send

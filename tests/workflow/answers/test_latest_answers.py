@@ -10,7 +10,7 @@ from sqlmodel import select
 from delphi.store.models.studies import Participant, Participation, Revision, Study
 from delphi.workflow.answers.judgments import commitment
 from delphi.workflow.answers.latest_answers import last_answers
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.privacy.erasure import erase_person
 from delphi.workflow.studies.studies import protocol_of
 

@@ -11,7 +11,7 @@ from delphi.errors import Refused
 from delphi.store.maintenance import copying
 from delphi.store.models.panel import Applicant
 from delphi.workflow.accounts import coordinators, invitations, team, tokens
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.panel import sign_ups
 from delphi.workflow.panel.addresses import correct_contact
 from delphi.workflow.privacy import erasure_log

@@ -3,7 +3,7 @@
 import pytest
 
 from delphi.reports import report
-from delphi.workflow.answers import summaries
+from delphi.workflow.answers.results import summaries
 from delphi.workflow.ops import preparing
 from tests.support.installation import ITEMS, Installation
 

@@ -1,7 +1,7 @@
 import pytest
 
 from delphi.errors import Refused
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.record.verification import verify
 from delphi.workflow.review.decisions import decide
 from delphi.workflow.studies.decisions import decision_log

@@ -3,7 +3,7 @@
 import pytest
 
 from delphi.files.archive import unzipped
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.record.recomputing import recompute
 from delphi.workflow.record.record_files import record_file
 from tests.support.installation import ITEMS

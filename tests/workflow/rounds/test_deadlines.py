@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from delphi.protocol.panel import Invitee
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.panel.admissions import add_people
 from delphi.workflow.panel.personal_deadlines import extend_personal_deadline
 from delphi.workflow.record.verification import verify

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 import delphi
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.record.pack_contents import pack_of
 from delphi.workflow.record.verification import verify
 from delphi.workflow.rounds.drafting.readiness import apply_now

@@ -3,7 +3,7 @@
 import pytest
 
 from delphi.errors import Refused
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.privacy.erasure import erase_person
 from delphi.workflow.record.verification import verify
 from delphi.workflow.studies.redactions import redact

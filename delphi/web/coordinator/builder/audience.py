@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from werkzeug.wrappers import Response
 
-from delphi.protocol.audience import group_limits, launch_problem
 from delphi.protocol.editing import edits
 from delphi.protocol.editing.edits import Data
 from delphi.protocol.item_shuffling import domains_of
+from delphi.protocol.rounds.audience import group_limits, launch_problem
 from delphi.protocol.study import Protocol
 from delphi.web.coordinator.access import show_refusal_on
 from delphi.web.coordinator.builder.forms.fields import Setting, apply

@@ -10,11 +10,11 @@ from werkzeug.wrappers import Response
 from delphi.analysis.planning.design import group_sizes
 from delphi.files.lists.panel import review_panel
 from delphi.files.study import study_download
-from delphi.protocol.audience import launch_problem
 from delphi.protocol.editing.criteria_edits import rounds_asking
 from delphi.protocol.editing.edits import families_in, settings_of
 from delphi.protocol.editing.rule_places import rule_in_words
 from delphi.protocol.editing.timeline import timeline
+from delphi.protocol.rounds.audience import launch_problem
 from delphi.protocol.study import Protocol
 from delphi.questions.base import Question
 from delphi.questions.rating import Rating

@@ -7,10 +7,10 @@ from flask import abort, request
 from werkzeug.wrappers import Response
 
 from delphi.errors import Refused
-from delphi.protocol.decisions import STATUS_LABELS
 from delphi.protocol.editing import edits
 from delphi.protocol.editing.edits import Data
-from delphi.protocol.selection import OptionList, Selection, can_be_source
+from delphi.protocol.rounds.decisions import STATUS_LABELS
+from delphi.protocol.rounds.selection import OptionList, Selection, can_be_source
 from delphi.protocol.study import Protocol
 from delphi.protocol.validation import checked
 from delphi.web.coordinator.access import show_refusal_on

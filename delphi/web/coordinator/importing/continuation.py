@@ -26,7 +26,7 @@ from delphi.web.coordinator.builder.forms.method_fields import PRIVACY
 from delphi.web.coordinator.deadlines import zones
 from delphi.web.coordinator.pasted_lists import PANEL_ROLES, SentList, is_list_field, read_sent_list
 from delphi.web.pages import FORM_ID, current_site, form_text
-from delphi.workflow.answers.summaries import last_closed, report_on
+from delphi.workflow.answers.results.summaries import last_closed, report_on
 from delphi.workflow.core.mail_problems import mail_config_problem
 from delphi.workflow.importing import continuation
 from delphi.workflow.mail.letters.rounds import preview

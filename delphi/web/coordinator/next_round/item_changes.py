@@ -10,7 +10,7 @@ from delphi.web.coordinator.builder.items import item
 from delphi.web.coordinator.builder.pages import RoundInBuilder, draft_page, draft_routes, redirect_in_draft
 from delphi.web.pages import current_site, form_text
 from delphi.web.paging import Paging
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.core import audit
 from delphi.workflow.rounds.drafting.edits import Editor, edited_draft
 from delphi.workflow.studies.decisions import standing_decisions

@@ -12,7 +12,7 @@ from werkzeug.wrappers import Response
 from delphi.errors import Refused
 from delphi.i18n import language
 from delphi.protocol.editing.study_templates import MORNING
-from delphi.protocol.schedule import DAY, to_utc
+from delphi.protocol.rounds.schedule import DAY, to_utc
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import texts_in
 from delphi.store.models.studies import Round, RoundState, Study

@@ -17,7 +17,7 @@ from delphi.web.downloads import csv_download
 from delphi.web.pages import current_site, form_number, form_text, whole_number
 from delphi.web.paging import Paging
 from delphi.workflow.accounts.roles import NotAllowed
-from delphi.workflow.answers.summaries import results_of
+from delphi.workflow.answers.results.summaries import results_of
 from delphi.workflow.meetings.transactions import meetings_of
 from delphi.workflow.rounds.drafting.from_themes import delete_unused_themes, items_from_themes, make_items
 from delphi.workflow.themes import editing, tables

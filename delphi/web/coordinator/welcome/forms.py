@@ -10,13 +10,13 @@ from flask import request
 
 from delphi.errors import Refused
 from delphi.i18n import language
-from delphi.protocol.appearance import Appearance
-from delphi.protocol.consent import Consent
 from delphi.protocol.editing import edits
 from delphi.protocol.editing.edits import Data
-from delphi.protocol.screening import Screening
 from delphi.protocol.study import Protocol
 from delphi.protocol.validation import checked
+from delphi.protocol.welcome.appearance import Appearance
+from delphi.protocol.welcome.consent import Consent
+from delphi.protocol.welcome.screening import Screening
 from delphi.web.coordinator.builder.forms.fields import Setting, apply, naming_labels
 from delphi.web.pages import form_text
 

@@ -17,8 +17,8 @@ from sqlmodel import Session
 
 from delphi.i18n import DEFAULT, _, use_language
 from delphi.mail.compose import LOGO_ID, Address, Letter, find_address
-from delphi.protocol.appearance import Appearance
 from delphi.protocol.study import Protocol
+from delphi.protocol.welcome.appearance import Appearance
 from delphi.reports.templating import macros, render
 from delphi.store.models.studies import Mail, Study
 from delphi.workflow.core.site import Site

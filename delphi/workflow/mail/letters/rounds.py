@@ -26,7 +26,7 @@ from delphi.store.models.studies import (
     Summary,
 )
 from delphi.store.models.team_texts import TeamMail
-from delphi.workflow.answers.summaries import summary_link
+from delphi.workflow.answers.results.summaries import summary_link
 from delphi.workflow.core import outbox
 from delphi.workflow.mail.letters import ANY_LINK, ANY_NAME, OutgoingMail, render_letter
 from delphi.workflow.rounds.progress import current_round

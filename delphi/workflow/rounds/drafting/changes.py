@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from sqlmodel import Session
 
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.protocol.translation import Path
 from delphi.store.models.round_drafts import RoundDraft
 

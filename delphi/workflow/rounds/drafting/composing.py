@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from delphi.protocol.audience import shared_groups
 from delphi.protocol.editing.edits import unused_name
 from delphi.protocol.editing.kept_translations import Kept, as_translation, former_paths, memory_of, recalled
+from delphi.protocol.rounds.audience import shared_groups
 from delphi.protocol.study import Protocol
 from delphi.protocol.translation import Path
 from delphi.protocol.validation import checked

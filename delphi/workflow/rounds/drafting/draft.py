@@ -9,13 +9,13 @@ from sqlmodel import Session
 
 from delphi.analysis.rounds.summary import Analysis
 from delphi.errors import Refused
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.protocol.study import RoundPlan
 from delphi.protocol.validation import checked
 from delphi.questions.base import BaseItem
 from delphi.store.models.studies import Round, RoundState, Study
-from delphi.workflow.answers.rated_wording import under_present_wording
-from delphi.workflow.answers.summaries import analysis_of
+from delphi.workflow.answers.results.rated_wording import under_present_wording
+from delphi.workflow.answers.results.summaries import analysis_of
 from delphi.workflow.core import audit
 from delphi.workflow.core.site import Site
 from delphi.workflow.rounds.drafting.changes import Changes, ItemEdit, draft_row

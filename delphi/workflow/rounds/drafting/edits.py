@@ -11,7 +11,7 @@ from sqlmodel import Session
 
 from delphi.errors import Refused
 from delphi.protocol.actions import Action
-from delphi.protocol.lineage import LONGEST_NOTE, Origin
+from delphi.protocol.rounds.lineage import LONGEST_NOTE, Origin
 from delphi.questions.base import BaseItem
 from delphi.store.models.studies import Study
 from delphi.workflow.core import audit

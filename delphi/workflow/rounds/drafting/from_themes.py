@@ -7,7 +7,7 @@ from sqlmodel import Session
 
 from delphi.errors import Refused
 from delphi.markdown import literal
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.questions.base import BaseItem
 from delphi.store.models.studies import Study
 from delphi.workflow.core import audit

@@ -7,7 +7,7 @@ from typing import Any
 from sqlmodel import col, select
 
 from delphi.protocol.actions import Action
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.store.models.messages import Kind, Message, MessageStatus
 from delphi.store.models.round_drafts import Lineage
 from delphi.workflow.core import audit

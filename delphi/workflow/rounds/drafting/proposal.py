@@ -12,14 +12,14 @@ from delphi.errors import Refused
 from delphi.formatting import listed
 from delphi.markdown import literal
 from delphi.protocol.actions import Action
-from delphi.protocol.audience import shared_groups
 from delphi.protocol.criteria import CriteriaItem
-from delphi.protocol.decisions import Status
 from delphi.protocol.editing.edits import unused_name
 from delphi.protocol.editing.study_templates import scale_settings
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.audience import shared_groups
+from delphi.protocol.rounds.decisions import Status
+from delphi.protocol.rounds.lineage import Origin
+from delphi.protocol.rounds.selection import OptionList, Selection
 from delphi.protocol.rules.rulebook import misfit
-from delphi.protocol.selection import OptionList, Selection
 from delphi.protocol.study import Protocol, RoundPlan
 from delphi.protocol.validation import checked
 from delphi.questions import KINDS

@@ -11,7 +11,7 @@ from delphi.errors import Refused
 from delphi.formatting import count
 from delphi.i18n import language
 from delphi.protocol.actions import Action
-from delphi.protocol.audience import group_limits, group_problem
+from delphi.protocol.rounds.audience import group_limits, group_problem
 from delphi.protocol.study import Protocol
 from delphi.store.models.panel import SeatPrivacy
 from delphi.store.models.studies import Contact, Participant, Study

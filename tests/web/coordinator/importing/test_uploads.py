@@ -17,7 +17,7 @@ from delphi.analysis.rounds.table import tabulate
 from delphi.cli import main
 from delphi.files.column_names import column_letters
 from delphi.store.models.studies import Participant
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.importing import jobs, storing
 from delphi.workflow.importing.findings import findings_in
 from delphi.workflow.record.verification import verify

@@ -7,7 +7,7 @@ import pytest
 
 from delphi.errors import Refused
 from delphi.protocol.panel import Invitee
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.panel.admissions import add_people
 from delphi.workflow.record.verification import verify
 from delphi.workflow.studies.studies import find_study

@@ -6,7 +6,7 @@ from sqlmodel import Session, col, select
 
 from delphi.analysis.audience.filtering import Audience
 from delphi.errors import Refused
-from delphi.protocol.lineage import Origin
+from delphi.protocol.rounds.lineage import Origin
 from delphi.reports.figures.catalogue import Catalogue
 from delphi.reports.report import Report
 from delphi.reports.results.origins import Step, origins_in_words
@@ -14,7 +14,7 @@ from delphi.reports.results.table import ResultsTable
 from delphi.reports.results.view import Explorer, View
 from delphi.store.models.round_drafts import Lineage
 from delphi.store.models.studies import Study
-from delphi.workflow.answers.summaries import report_on, results_of
+from delphi.workflow.answers.results.summaries import report_on, results_of
 from delphi.workflow.core.caches import Cache
 from delphi.workflow.core.site import Site
 

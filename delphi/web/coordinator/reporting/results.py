@@ -24,7 +24,7 @@ from delphi.web.pages import current_site, form_text
 from delphi.web.paging import Paging
 from delphi.web.summary import entry_of
 from delphi.workflow.answers.judgments import export_table
-from delphi.workflow.answers.summaries import answer_flag, content_of, pages_of, report_on
+from delphi.workflow.answers.results.summaries import answer_flag, content_of, pages_of, report_on
 from delphi.workflow.studies.redactions import redact, redactions_of
 from delphi.workflow.studies.studies import protocol_of
 

@@ -3,8 +3,8 @@
 from pydantic import TypeAdapter
 from sqlmodel import Session, col, select
 
-from delphi.protocol.lineage import Origin
 from delphi.protocol.plan import Item, Plan
+from delphi.protocol.rounds.lineage import Origin
 from delphi.questions.base import BaseItem
 from delphi.reports.wording_changes import WordingChange
 from delphi.store.models.round_drafts import Lineage

@@ -24,7 +24,7 @@ from delphi.web.downloads import attachment, csv_download
 from delphi.web.pages import clean_text, current_site
 from delphi.web.paging import Paging
 from delphi.workflow.answers.judgments import closed_rounds
-from delphi.workflow.answers.results_tables import NoSuchGroup, catalogue_of, explore_results
+from delphi.workflow.answers.results.results_tables import NoSuchGroup, catalogue_of, explore_results
 from delphi.workflow.studies.studies import protocol_of
 
 routes = Blueprint("results_table", __name__, url_prefix="/studies/<slug>/results")

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from pydantic import Field, field_validator
 
 from delphi.markdown import PICTURE_TAG
-from delphi.protocol.pictures import Logo, Picture
+from delphi.protocol.welcome.pictures import Logo, Picture
 from delphi.questions.spec import Spec
 
 USUAL_COLOUR = "#0b6481"

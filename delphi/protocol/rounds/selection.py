@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from delphi.formatting import listed, plain
-from delphi.protocol.decisions import STATUS_LABELS, Status
+from delphi.protocol.rounds.decisions import STATUS_LABELS, Status
 from delphi.questions.base import BaseItem, Groups, Question, Spec, Tag
 from delphi.questions.choice import Choice
 from delphi.questions.spec import MarkdownLine, MarkdownText

@@ -25,10 +25,10 @@ from delphi.reports.report import Memo, Report, RoundRecord
 from delphi.reports.summary_pages import SummaryPages
 from delphi.store.models.meetings import Agreement, Meeting
 from delphi.store.models.studies import AuditEntry, FlagAnswer, Round, Study, Summary
-from delphi.workflow.answers.coding_log import released_codes
 from delphi.workflow.answers.judgments import agreements_on, closed_rounds, judgments_table, protocol_in_round
-from delphi.workflow.answers.rated_wording import protocol_as_rated
-from delphi.workflow.answers.wording_changes import wording_changes
+from delphi.workflow.answers.results.coding_log import released_codes
+from delphi.workflow.answers.results.rated_wording import protocol_as_rated
+from delphi.workflow.answers.results.wording_changes import wording_changes
 from delphi.workflow.core import audit
 from delphi.workflow.core.links import id_in_token
 from delphi.workflow.core.site import Site

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from delphi.protocol.consent import ID, require_unique_ids
+from delphi.protocol.welcome.consent import ID, require_unique_ids
 from delphi.questions.base import Spec, Wording
 
 

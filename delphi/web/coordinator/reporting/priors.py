@@ -24,11 +24,11 @@ from delphi.questions.quantity import Quantity
 from delphi.reports import prior_text
 from delphi.stats.priors.formulas import parse_constant
 from delphi.web.coordinator.access import as_sentence, coordinator_page, require_sign_in
-from delphi.web.coordinator.results import round_report
+from delphi.web.coordinator.reporting.results import round_report
 from delphi.web.downloads import csv_download
 from delphi.web.pages import current_site
 from delphi.web.summary import entry_of
-from delphi.workflow.answers.prior_conditions import conditions_of
+from delphi.workflow.answers.results.prior_conditions import conditions_of
 
 routes = Blueprint("priors", __name__, url_prefix="/studies/<slug>/rounds/<int:number>/items/<int:item>")
 routes.before_request(require_sign_in)

@@ -19,7 +19,7 @@ from delphi.web.downloads import panel_download
 from delphi.web.languages import choose_reading_language
 from delphi.web.pages import current_site, form_text
 from delphi.web.summary import asked_summary, summary_context
-from delphi.workflow.answers.summaries import summary_links
+from delphi.workflow.answers.results.summaries import summary_links
 from delphi.workflow.studies.covering_notes import LONGEST_NOTE, notes_of, write_notes
 from delphi.workflow.studies.studies import protocol_of
 

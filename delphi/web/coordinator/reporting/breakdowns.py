@@ -14,8 +14,8 @@ from delphi.web.coordinator.access import coordinator_page, my_round, my_study, 
 from delphi.web.downloads import csv_download
 from delphi.web.pages import current_site
 from delphi.web.paging import Paging
-from delphi.workflow.answers.breakdowns import breakdowns_of
 from delphi.workflow.answers.judgments import protocol_in_round
+from delphi.workflow.answers.results.breakdowns import breakdowns_of
 from delphi.workflow.studies.studies import protocol_of, rulebooks_of
 
 routes = Blueprint("breakdowns", __name__, url_prefix="/studies/<slug>/rounds/<int:number>")

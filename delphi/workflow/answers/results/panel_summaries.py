@@ -16,7 +16,7 @@ from delphi.reports.report import Report
 from delphi.store.models.meetings import Meeting
 from delphi.store.models.round_drafts import RoundDraft
 from delphi.store.models.studies import Round, RoundState, Study
-from delphi.workflow.answers.summaries import report_on
+from delphi.workflow.answers.results.summaries import report_on
 from delphi.workflow.core.site import Site
 from delphi.workflow.studies.covering_notes import notes_of
 from delphi.workflow.studies.studies import protocol_of, rounds_of

@@ -1,0 +1,1 @@
+"""The pages with a study's results and its record."""

@@ -1,0 +1,1 @@
+"""Closed rounds' results, read back as reports, tables and summaries."""
