@@ -95,8 +95,8 @@ def test_every_page_of_the_team_is_reached_and_none_fails(everything):
         each for each in everything.seen if each.who in ("owner", "program") and "/rounds/2" not in each.path
     ]
     # The study is anonymous and was not imported, so it has no breakdowns and no rounds to plan.
-    refused = ("rounds/1/background", "rounds/1/background.csv", "next-round")
-    assert [each.place for each in reached if each.status >= 400] == [
+    refused = ("next-round", "rounds/1/background", "rounds/1/background.csv")
+    assert sorted(each.place for each in reached if each.status >= 400) == [
         f"owner /studies/knee/{path}" for path in refused
     ]
 
