@@ -1,7 +1,10 @@
 """Link tokens. They are derived from the secret key, differently for each purpose, and are never stored."""
 
 import hmac
+from base64 import urlsafe_b64encode
 from dataclasses import dataclass, field
+
+from cryptography.fernet import Fernet
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,10 @@ class Links:
     def seal(self, purpose: str, salt: str) -> str:
         """Return a keyed hash of 128 bits, in hexadecimal so that no mail program cuts it short."""
         return hmac.digest(self.secret.encode(), f"{purpose}\0{salt}".encode(), "sha256")[:16].hex()
+
+    def cipher(self, purpose: str, salt: str) -> Fernet:
+        """Return a cipher whose key derives from the secret key, as a seal does."""
+        return Fernet(urlsafe_b64encode(self.seal(purpose, salt).encode()))
 
     def token(self, purpose: str, id: int, salt: str) -> str:
         return f"{id}-{self.seal(purpose, f'{id}-{salt}')}"

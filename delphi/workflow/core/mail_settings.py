@@ -1,7 +1,6 @@
 """The mail settings in force: the environment's, and otherwise those that were saved in the browser."""
 
 import time
-from base64 import urlsafe_b64encode
 from urllib.parse import quote
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -16,7 +15,7 @@ _KEPT_SECONDS = 2
 
 
 def password_cipher(links: Links) -> Fernet:
-    return Fernet(urlsafe_b64encode(links.seal("mail password", "").encode()))
+    return links.cipher("mail password", "")
 
 
 def with_account(settings: Settings, links: Links, account: MailAccount | None) -> Settings:

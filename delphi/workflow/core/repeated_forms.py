@@ -4,7 +4,6 @@
 """
 
 import time
-from base64 import urlsafe_b64encode
 from datetime import timedelta
 
 from cryptography.fernet import Fernet
@@ -27,7 +26,7 @@ _c = _submissions.c
 
 def _cipher(site: Site, form: str) -> Fernet:
     """Return the cipher for a form's reply. A reply can hold names, which an erasure could not find here."""
-    return Fernet(urlsafe_b64encode(site.links.seal("reply", form).encode()))
+    return site.links.cipher("reply", form)
 
 
 def _claim(site: Site, key: str, sender: str) -> bool:
